@@ -1,0 +1,1 @@
+"""Settings, ASGI, pages, the API, sign-in and the command line."""

@@ -1,0 +1,112 @@
+"""Django settings. docs/settings.md lists the environment variables that they come from."""
+
+from pathlib import Path
+
+import dj_database_url
+import django_stubs_ext
+
+from dashboard import environment as env
+
+django_stubs_ext.monkeypatch()
+
+PACKAGE = Path(__file__).resolve().parent
+
+PODYARD_DATA_DIR = env.data_dir()
+SECRET_KEY = env.secret_key(PODYARD_DATA_DIR)
+DEBUG = False
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.words("PODYARD_ALLOWED_HOSTS")]
+
+INSTALLED_APPS = [
+    "dashboard",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "ninja",
+    "placement.access",
+    "placement.audit",
+    "placement.live",
+    "placement.operations",
+    "placement.slots",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+
+ROOT_URLCONF = "dashboard.urls"
+ASGI_APPLICATION = "dashboard.asgi.application"
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        # A wheel carries the templates inside the package; a checkout has them beside it.
+        "DIRS": [] if (PACKAGE / "templates").is_dir() else [PACKAGE.parent / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+            ]
+        },
+    }
+]
+
+# Static files are served from the packages themselves, so an install has nothing to collect.
+STATIC_URL = "static/"
+WHITENOISE_USE_FINDERS = True
+
+USE_TZ = True
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+# Database
+
+DATABASES = {
+    "default": dj_database_url.parse(env.text("DATABASE_URL"))
+    if env.text("DATABASE_URL")
+    else {"ENGINE": "django.db.backends.sqlite3", "NAME": PODYARD_DATA_DIR / "podyard.sqlite3"}
+}
+if DATABASES["default"]["ENGINE"] == "django.db.backends.sqlite3":
+    # A deferred transaction that turns into a write fails at once when another process writes;
+    # an immediate one waits its turn.
+    DATABASES["default"]["OPTIONS"] = {
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 20,
+        "init_command": "PRAGMA journal_mode=WAL",
+    }
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+# Redis. `podyard up` starts its own and hands its address to the processes that it supervises.
+
+REDIS_URL = env.text("REDIS_URL") or f"unix://{PODYARD_DATA_DIR / 'redis.sock'}"
+
+CHANNEL_LAYERS = {
+    "default": {
+        "BACKEND": "channels_redis.core.RedisChannelLayer",
+        # The layer blocks for 5 s at a time, which is also redis-py's default socket timeout.
+        "CONFIG": {"hosts": [{"address": REDIS_URL, "socket_timeout": 15}]},
+    }
+}
+
+CELERY_BROKER_URL = REDIS_URL.replace("unix://", "redis+socket://", 1)
+
+# Operations
+
+PODYARD_READ_ONLY = env.flag("PODYARD_READ_ONLY")
+
+# Logs
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"line": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
+    "root": {"handlers": ["stderr"], "level": env.text("PODYARD_LOG_LEVEL", "WARNING").upper()},
+}

@@ -1,0 +1,1 @@
+"""Roles and scopes, which workers check too."""

@@ -1,0 +1,1 @@
+"""Records, quantities, selectors and the mirror. Pure Python."""

@@ -1,0 +1,1 @@
+"""Programs and child processes on the machine that runs Podyard."""

@@ -1,0 +1,1 @@
+"""The watcher and its feed."""

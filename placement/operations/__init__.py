@@ -1,0 +1,1 @@
+"""Changes to a cluster, as state machines that Celery workers advance."""

@@ -1,0 +1,1 @@
+"""Extended resources as slots: counts, policies and their reconciler."""

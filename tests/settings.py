@@ -1,0 +1,17 @@
+"""Settings for tests and the type checker: nothing of the machine's own is read or written."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+_folder = tempfile.mkdtemp(prefix="podyard-")
+atexit.register(shutil.rmtree, _folder, ignore_errors=True)
+
+for _name in list(os.environ):
+    if _name in {"DATABASE_URL", "REDIS_URL", "KUBERNETES_SERVICE_HOST"}:
+        del os.environ[_name]
+os.environ["PODYARD_DATA_DIR"] = _folder
+os.environ["KUBECONFIG"] = f"{_folder}/no-kubeconfig"
+
+from dashboard.settings import *  # noqa: E402, F403
