@@ -1,0 +1,252 @@
+"""Requests to an API server, with raw bodies.
+
+The official client supplies credentials and the connection pool. Its models are slow and reject
+partial objects, and its defaults wait for ever and repeat requests, so nothing else of it is used.
+"""
+
+import contextlib
+import re
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any, Literal
+from urllib.parse import urlencode
+
+import msgspec
+import urllib3
+from urllib3 import exceptions as http
+
+from placement.kube import errors
+
+Json = dict[str, Any]
+Param = str | int | None
+PatchType = Literal["merge", "json", "strategic", "apply"]
+
+CONNECT_SECONDS = 5.0
+READ_SECONDS = 65.0  # The API server gives up on a request after 60 s, and says so.
+WRITE_SECONDS = 10.0
+PAGE_SIZE = 500
+FIELD_MANAGER = "podyard"
+
+_PATCH_TYPES: dict[PatchType, str] = {
+    "merge": "application/merge-patch+json",
+    "json": "application/json-patch+json",
+    "strategic": "application/strategic-merge-patch+json",
+    "apply": "application/apply-patch+yaml",
+}
+# Paths are built from names, and a name must not be able to lead to another object.
+_SAFE_PATH = re.compile(r"(/(?!\.\.?(/|$))[\w.:@~-]+)+", re.ASCII)
+
+
+class Lines:
+    """A watch's events, a line each. `close` may be called from another thread to end it."""
+
+    def __init__(self, response: urllib3.BaseHTTPResponse, server: str) -> None:
+        self._response = response
+        self._server = server
+        self._closed = False
+
+    def __enter__(self) -> "Lines":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __iter__(self) -> Iterator[bytes]:
+        rest = b""
+        try:
+            for chunk in self._response.stream(2**16):
+                *lines, rest = (rest + chunk).split(b"\n")
+                yield from filter(None, lines)
+        except (http.HTTPError, OSError) as error:
+            if not self._closed:
+                raise errors.Unreachable(_explain(error, self._server)) from error
+        finally:
+            self._response.close()
+            self._response.release_conn()
+
+    def close(self) -> None:
+        self._closed = True
+        with contextlib.suppress(ValueError, RuntimeError, OSError):  # It has ended already.
+            self._response.shutdown()
+
+
+class Api:
+    """One cluster's API server. Safe to share between threads.
+
+    Keyword `params` are the API's own query parameters, such as `labelSelector`.
+    """
+
+    def __init__(self, load: Callable[[], Any]) -> None:
+        self._load = load
+        self._lock = threading.Lock()
+        self._reload()
+        self.server: str = self._configuration.host
+
+    def raw(self, path: str, **params: Param) -> bytes:
+        return self._send("GET", path, params).data
+
+    def get(self, path: str, **params: Param) -> Json:
+        return _decode(self.raw(path, **params))
+
+    def find(self, path: str) -> Json | None:
+        try:
+            return self.get(path)
+        except errors.NotFound:
+            return None
+
+    def items(self, path: str, **params: Param) -> list[Json]:
+        found: list[Json] = []
+        params["limit"] = PAGE_SIZE
+        while True:
+            page = self.get(path, **params)
+            found += page.get("items") or []
+            params["continue"] = page["metadata"].get("continue")
+            if not params["continue"]:
+                return found
+
+    def lines(self, path: str, *, silence: float, **params: Param) -> Lines:
+        """Open a stream, which raises `Unreachable` after `silence` seconds without a byte."""
+        return Lines(self._send("GET", path, params, wait=silence, stream=True), self.server)
+
+    def create(self, path: str, body: Json, *, dry_run: bool = False) -> Json:
+        return self._write("POST", path, body, {"dryRun": "All" if dry_run else None})
+
+    def patch(
+        self, path: str, body: Json | list[Json], how: PatchType = "merge", *, dry_run: bool = False
+    ) -> Json:
+        params: dict[str, Param] = {
+            "fieldManager": FIELD_MANAGER,
+            "force": "true" if how == "apply" else None,
+            "dryRun": "All" if dry_run else None,
+        }
+        return self._write("PATCH", path, body, params, _PATCH_TYPES[how])
+
+    def delete(
+        self,
+        path: str,
+        *,
+        uid: str | None = None,
+        propagation: Literal["Background", "Foreground", "Orphan"] = "Background",
+        grace: int | None = None,
+    ) -> bool:
+        """Delete an object, or with `uid` only that very one. False if there was none."""
+        options: Json = {"propagationPolicy": propagation, "gracePeriodSeconds": grace}
+        if uid:
+            options["preconditions"] = {"uid": uid}
+        try:
+            self._write("DELETE", path, options, {})
+        except errors.NotFound:
+            return False
+        except errors.Conflict:
+            if not uid:
+                raise
+            return False
+        return True
+
+    def _write(
+        self,
+        method: str,
+        path: str,
+        body: object,
+        params: dict[str, Param],
+        content_type: str = "application/json",
+    ) -> Json:
+        payload = (content_type, msgspec.json.encode(body))
+        return _decode(self._send(method, path, params, payload, wait=WRITE_SECONDS).data)
+
+    def _send(
+        self,
+        method: str,
+        path: str,
+        params: dict[str, Param],
+        payload: tuple[str, bytes] | None = None,
+        *,
+        wait: float = READ_SECONDS,
+        stream: bool = False,
+    ) -> urllib3.BaseHTTPResponse:
+        if not _SAFE_PATH.fullmatch(path):
+            raise errors.NotFound(404, f"No Kubernetes object can be at {path!r}.")
+        query = urlencode({key: value for key, value in params.items() if value is not None})
+        target = f"{path}?{query}" if query else path
+        response = self._attempt(method, target, payload, wait, stream)
+        if response.status == 401:
+            # Tokens from plugins and from files rotate.
+            response.drain_conn()
+            self._reload()
+            response = self._attempt(method, target, payload, wait, stream)
+        if response.status >= 300:
+            raise errors.from_status(response.status, response.data)
+        return response
+
+    def _attempt(
+        self, method: str, target: str, payload: tuple[str, bytes] | None, wait: float, stream: bool
+    ) -> urllib3.BaseHTTPResponse:
+        headers = {"Accept": "application/json", "User-Agent": "podyard"}
+        with self._lock:
+            pool = self._pool
+            for setting in self._configuration.auth_settings().values():
+                if setting["value"]:
+                    headers["Authorization"] = setting["value"].strip()
+        if payload:
+            headers["Content-Type"] = payload[0]
+        try:
+            return pool.request(
+                method,
+                self.server + target,
+                body=payload[1] if payload else None,
+                headers=headers,
+                timeout=urllib3.Timeout(connect=CONNECT_SECONDS, read=wait),
+                retries=False,
+                redirect=False,
+                preload_content=not stream,
+            )
+        except (http.HTTPError, OSError) as error:
+            never_sent = isinstance(error, http.ConnectTimeoutError | http.ProxyError)
+            kind = errors.Unreachable if never_sent or not payload else errors.UnknownOutcome
+            raise kind(_explain(error, self.server)) from error
+
+    def _reload(self) -> None:
+        from kubernetes.client.rest import RESTClientObject
+
+        configuration = self._load()
+        if configuration.host != getattr(self, "server", configuration.host):
+            raise errors.BadConfig(
+                f"The context now points at {configuration.host}, not {self.server}. "
+                "Restart Podyard to use it."
+            )
+        configuration.keep_alive = True
+        configuration.connection_pool_maxsize = 32  # A watch for each kind, and requests beside.
+        with self._lock:
+            self._configuration = configuration
+            self._pool: urllib3.PoolManager = RESTClientObject(configuration).pool_manager
+
+
+def _decode(body: bytes) -> Json:
+    try:
+        return msgspec.json.decode(body, type=Json)
+    except msgspec.DecodeError as error:
+        raise errors.Unreachable("The server's answer is not a Kubernetes object.") from error
+
+
+def _explain(error: Exception, server: str) -> str:
+    text = str(error)
+    if isinstance(error, http.NameResolutionError):
+        cause = "its name does not resolve"
+    elif isinstance(error, http.ProxyError):
+        cause = "the proxy in front of it failed"
+    elif isinstance(error, http.NewConnectionError):
+        cause = getattr(error.__cause__, "strerror", None) or "no connection"
+    elif isinstance(error, http.TimeoutError | TimeoutError):
+        cause = "it did not answer in time"
+    elif "Missing Authority Key Identifier" in text or "key usage extension" in text:
+        cause = (
+            "its certificate lacks an extension that Python 3.13 and later demand. "
+            "Renew the cluster's certificates, or run Podyard on Python 3.12"
+        )
+    elif found := re.search(r"certificate verify failed: ([^(]+)", text):
+        cause = f"its certificate is not trusted ({found[1].strip()})"
+    elif isinstance(error, http.SSLError):
+        cause = f"TLS failed ({text})"
+    else:
+        cause = "the connection broke"
+    return f"Cannot reach the API server at {server}: {cause}."

@@ -1,0 +1,95 @@
+"""What can go wrong between Podyard and an API server. Each message names its cause."""
+
+from typing import Any
+
+import msgspec
+
+
+class KubeError(Exception):
+    """Any failure to get an answer, or any refusal."""
+
+
+class BadConfig(KubeError):
+    """The kubeconfig, or a credential that it names, is missing or broken."""
+
+
+class Unreachable(KubeError):
+    """The API server gave no answer."""
+
+
+class UnknownOutcome(Unreachable):
+    """A write was sent and no answer came. It may have taken effect: read back to know."""
+
+
+class ApiError(KubeError):
+    """The API server answered with a failure."""
+
+    def __init__(self, status: int, message: str, details: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.message = message
+        self.details = details or {}
+
+
+class Unauthorized(ApiError):
+    pass
+
+
+class Forbidden(ApiError):
+    pass
+
+
+class NotFound(ApiError):
+    pass
+
+
+class Conflict(ApiError):
+    pass
+
+
+class Gone(ApiError):
+    pass
+
+
+class Invalid(ApiError):
+    pass
+
+
+class Throttled(ApiError):
+    """A 429: the server's own throttling or, for an eviction, a disruption budget."""
+
+
+_BY_STATUS: dict[int, type[ApiError]] = {
+    401: Unauthorized,
+    403: Forbidden,
+    404: NotFound,
+    409: Conflict,
+    410: Gone,
+    422: Invalid,
+    429: Throttled,
+}
+
+
+class _Status(msgspec.Struct):
+    message: str = ""
+    details: dict[str, Any] | None = None
+
+
+def from_status(status: int, body: bytes) -> ApiError:
+    """The error for a response, or for a watch's ERROR event, whose body is a Status."""
+    try:
+        said = msgspec.json.decode(body, type=_Status)
+    except msgspec.DecodeError:
+        said = _Status(body[:200].decode(errors="replace").strip())
+    message = said.message or f"The API server answered {status}."
+    if status == 401:
+        message = (
+            "The API server rejected the credentials: they have expired or are wrong. "
+            "Sign in to the cluster again, or mend the kubeconfig."
+        )
+    return _BY_STATUS.get(status, ApiError)(status, message, said.details)
+
+
+def is_transient(error: KubeError) -> bool:
+    """Whether the same request may well succeed a little later."""
+    return not isinstance(error, ApiError) or error.status in {401, 408, 429} or error.status >= 500
