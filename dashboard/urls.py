@@ -1,3 +1,7 @@
-from django.urls import URLPattern, URLResolver
+from django.urls import URLPattern, URLResolver, path
 
-urlpatterns: list[URLPattern | URLResolver] = []
+from dashboard.views import grid
+
+urlpatterns: list[URLPattern | URLResolver] = [
+    path("", grid.home, name="home"),
+]

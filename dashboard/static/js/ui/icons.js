@@ -1,0 +1,25 @@
+/** Line icons on a 16-unit square. */
+
+const RING = "M14.25 8a6.25 6.25 0 1 1-12.5 0 6.25 6.25 0 0 1 12.5 0";
+
+const PATHS = {
+  info: `${RING}M8 7.5V11M8 5v.01`,
+  good: `${RING}M5.5 8.2l1.8 1.8 3.3-3.8`,
+  warn: "M8 2.2 14.3 13.3H1.7zM8 6.5v3M8 11.4v.01",
+  bad: `${RING}M5.9 5.9l4.2 4.2M10.1 5.9l-4.2 4.2`,
+  close: "M4 4l8 8M12 4l-8 8",
+};
+
+/** @typedef {"info" | "good" | "warn" | "bad"} Tone */
+
+/** @param {keyof typeof PATHS} name */
+export function icon(name) {
+  const svg = document.createElementNS("http://www.w3.org/2000/svg", "svg");
+  svg.setAttribute("class", "icon");
+  svg.setAttribute("viewBox", "0 0 16 16");
+  svg.setAttribute("aria-hidden", "true");
+  const path = document.createElementNS(svg.namespaceURI, "path");
+  path.setAttribute("d", PATHS[name]);
+  svg.append(path);
+  return svg;
+}

@@ -1,0 +1,58 @@
+"""Pages in a real Chromium. A script error or a console error fails the test that caused it."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.chromium import chromium
+
+expect.set_options(timeout=20_000)
+
+
+# Not for the session: Playwright keeps an event loop running, under which Django refuses queries
+# and asyncio.run() fails.
+@pytest.fixture(scope="package")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def new_page(browser):
+    """Opens a page with no cookies. Keywords are those of Playwright's `new_context`."""
+    contexts, errors = [], []
+
+    def on_console(message):
+        # Chromium logs every 4xx answer and lost connection, which tests provoke on purpose.
+        refused = message.text.startswith(("Failed to load resource", "WebSocket connection to"))
+        if message.type == "error" and (not refused or "/static/" in message.location["url"]):
+            errors.append(f"{message.text} ({message.location['url']})")
+
+    def open_page(**options):
+        context = browser.new_context(**{"viewport": {"width": 1440, "height": 900}, **options})
+        contexts.append(context)
+        page = context.new_page()
+        page.on("console", on_console)
+        page.on("pageerror", lambda error: errors.append(error.stack or error.message))
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert errors == []
+
+
+@pytest.fixture(scope="package")
+def admin_session(browser, stack):
+    """The cookies of a signed-in admin."""
+    context = browser.new_context()
+    page = context.new_page()
+    page.goto(stack.sign_in_link())
+    state = context.storage_state()
+    context.close()
+    return state
+
+
+@pytest.fixture
+def page(new_page, admin_session, stack):
+    """A blank page, signed in as an admin. `page.goto("/history")` is relative to the stack."""
+    return new_page(storage_state=admin_session, base_url=stack.url)
