@@ -1,1 +1,1 @@
-"""The watcher and its feed."""
+"""The watcher of a cluster, and the feed through which everything else learns what it sees."""

@@ -1,0 +1,141 @@
+// A cluster's socket: it feeds a store, says whether that is current, and mends itself.
+
+/** @import { Notice } from "./frames.js" */
+/** @import { Store } from "./store.js" */
+
+/**
+ * @typedef {object} Status
+ * @property {"connecting" | "live" | "stale"} state
+ * @property {string | null} cause A sentence for the user, unless all is well.
+ * @property {boolean} denied Signed out or not allowed. Waiting will not help.
+ */
+
+// Heartbeats come every second. A connection that is cut without a word shows only by their lack.
+const STALE_AFTER_MS = 4000;
+// Long enough for the largest snapshot over a slow line.
+const REDIAL_AFTER_MS = 20000;
+const FIRST_RETRY_MS = 250;
+const LONGEST_RETRY_MS = 3000;
+const DENIALS = [4401, 4403];
+
+export class Connection {
+  /** @type {Status} */
+  status = { state: "connecting", cause: null, denied: false };
+
+  #url;
+  #store;
+  /** @type {WebSocket | null} */
+  #socket = null;
+  #failures = 0;
+  #resyncing = false;
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  #timer;
+  /** @type {Set<(status: Status) => void>} */
+  #statusListeners = new Set();
+  /** @type {Map<string, Set<(notice: Notice) => void>>} */
+  #noticeListeners = new Map();
+
+  /**
+   * @param {string} url The socket's path or address.
+   * @param {Store | null} store Null for a page that needs only notices and the status.
+   */
+  constructor(url, store) {
+    this.#url = new URL(url, globalThis.location?.href);
+    this.#url.protocol = this.#url.protocol.replace("http", "ws");
+    if (!store) this.#url.searchParams.set("only", "notices");
+    this.#store = store;
+    this.#dial();
+  }
+
+  /** @param {(status: Status) => void} listener Called now, and at each change. */
+  onStatus(listener) {
+    this.#statusListeners.add(listener);
+    listener(this.status);
+  }
+
+  /**
+   * Notices are not kept for a viewer who is away. The type "resync" says that some may have been
+   * missed: fetch again what they describe. It also comes first on every connection.
+   * @param {string} type
+   * @param {(notice: Notice) => void} listener
+   */
+  onNotice(type, listener) {
+    const listeners = this.#noticeListeners.get(type) ?? new Set();
+    this.#noticeListeners.set(type, listeners.add(listener));
+  }
+
+  #dial() {
+    const socket = new WebSocket(this.#url);
+    this.#socket = socket;
+    this.#resyncing = false;
+    socket.onmessage = ({ data }) => {
+      this.#expectMore();
+      this.#receive(JSON.parse(data));
+    };
+    socket.onclose = ({ code, reason }) => {
+      if (!DENIALS.includes(code)) return this.#redial();
+      clearTimeout(this.#timer);
+      this.#report("stale", reason, true);
+    };
+    this.#after(REDIAL_AFTER_MS, () => this.#redial());
+  }
+
+  #redial() {
+    if (this.#socket) {
+      this.#socket.onmessage = this.#socket.onclose = null;
+      this.#socket.close();
+    }
+    this.#report("stale", "The connection to Podyard is lost. Trying again.");
+    const longest = Math.min(FIRST_RETRY_MS * 2 ** this.#failures++, LONGEST_RETRY_MS);
+    // At random, so that a restarted server does not get all its viewers in one instant.
+    this.#after(longest * (0.5 + Math.random() / 2), () => this.#dial());
+  }
+
+  #expectMore() {
+    this.#after(STALE_AFTER_MS, () => {
+      this.#report("stale", "Podyard is not answering. Trying again.");
+      this.#after(REDIAL_AFTER_MS - STALE_AFTER_MS, () => this.#redial());
+    });
+  }
+
+  /** @param {any} frame */
+  #receive(frame) {
+    if (frame.type === "snapshot" || frame.type === "batch") {
+      if (frame.type === "snapshot") this.#resyncing = false;
+      if (this.#store && !this.#store.apply(frame)) this.#resync();
+    } else if (frame.type === "heartbeat") {
+      this.#failures = 0;
+      if (frame.stale) this.#report("stale", frame.stale);
+      else if (this.#store && !this.#store.apply(frame)) this.#resync();
+      else this.#report("live", null);
+    } else {
+      for (const listener of this.#noticeListeners.get(frame.type) ?? []) listener(frame);
+    }
+  }
+
+  #resync() {
+    if (this.#resyncing) return;
+    this.#resyncing = true;
+    this.#report("stale", "Some changes were missed. Catching up.");
+    this.#socket?.send(JSON.stringify({ type: "resync" }));
+  }
+
+  /**
+   * @param {number} delay
+   * @param {() => void} action It replaces the one that was waiting.
+   */
+  #after(delay, action) {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(action, delay);
+  }
+
+  /**
+   * @param {Status["state"]} state
+   * @param {string | null} cause
+   */
+  #report(state, cause, denied = false) {
+    if (state === this.status.state && cause === this.status.cause) return;
+    this.status = { state, cause, denied };
+    for (const listener of this.#statusListeners) listener(this.status);
+  }
+}

@@ -1,0 +1,75 @@
+"""Redis, where the watcher and the other processes meet. All that is kept there can be lost."""
+
+import functools
+import time
+from typing import cast
+
+from django.conf import settings
+from redis import Redis, RedisError
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+__all__ = ["RedisError"]
+
+HEARTBEAT_SECONDS = 1.0
+# A watcher that has said nothing for this long is taken for dead.
+SILENCE_SECONDS = 4
+# Above every blocking pop, which would otherwise end as a timeout of the socket.
+SOCKET_SECONDS = 35
+
+NO_WATCHER = "The watcher is not running, so the cluster's state is not being followed."
+NO_REDIS = "Redis cannot be reached, so the cluster's state is not being passed on."
+
+_WATCHED = "podyard:watched"
+# Keeps a cluster that has never been reached in the list while its watcher restarts.
+_WATCHED_SECONDS = 15
+
+
+def redis() -> Redis:
+    return _client(settings.REDIS_URL)
+
+
+@functools.cache
+def _client(url: str) -> Redis:
+    # One retry replaces a pooled connection that died with a restart. More would only delay
+    # the news that Redis is down.
+    return Redis.from_url(
+        url, socket_timeout=SOCKET_SECONDS, socket_connect_timeout=2, retry=Retry(NoBackoff(), 1)
+    )
+
+
+def key(cluster: str, part: str) -> str:
+    return f"podyard:{cluster}:{part}"
+
+
+def group(cluster: str) -> str:
+    """The Channels group of the web processes that have viewers of this cluster."""
+    return f"cluster.{cluster}"
+
+
+def report(cluster: str, stale: str | None) -> None:
+    """The watcher's sign of life, with the reason why its mirror is not current, if any."""
+    now = time.time()
+    with redis().pipeline() as pipe:
+        pipe.set(key(cluster, "status"), stale or "", ex=SILENCE_SECONDS)
+        pipe.zadd(_WATCHED, {cluster: now})
+        pipe.zremrangebyscore(_WATCHED, 0, now - _WATCHED_SECONDS)
+        pipe.execute()
+
+
+def withdraw(cluster: str) -> None:
+    with redis().pipeline() as pipe:
+        pipe.delete(key(cluster, "status")).zrem(_WATCHED, cluster).execute()
+
+
+def watched() -> list[str]:
+    return sorted(name.decode() for name in cast(list[bytes], redis().zrange(_WATCHED, 0, -1)))
+
+
+def staleness(cluster: str) -> str | None:
+    """Why the cluster's mirror is not being served, or None if it is."""
+    try:
+        status = cast(bytes | None, redis().get(key(cluster, "status")))
+    except RedisError:
+        return NO_REDIS
+    return NO_WATCHER if status is None else status.decode() or None

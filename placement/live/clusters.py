@@ -1,0 +1,92 @@
+"""Which clusters there are, and a connection to each that is known to reach the right one."""
+
+import contextlib
+import hashlib
+import re
+import time
+
+from django.conf import settings
+
+from placement.kube import config
+from placement.kube.api import Api
+from placement.kube.errors import BadConfig
+from placement.live import bus
+from placement.live.errors import Missing
+from placement.live.models import Cluster
+
+# Stands for the current context while the kubeconfig is too broken to name it.
+UNNAMED = "default"
+# With its prefix, a name must fit in a Channels group's 100 characters.
+MAX_NAME_LENGTH = 80
+# Another cluster can come up at the same address, as when a tunnel is pointed elsewhere.
+RECHECK_SECONDS = 30.0
+
+_connections: dict[str, tuple[Api, float]] = {}
+
+
+class WrongCluster(BadConfig):
+    """The context reaches another cluster than the one whose data is stored under its name."""
+
+
+def name_for(context: str) -> str:
+    """The context's name, made fit for a URL. Different contexts keep different names."""
+    if re.fullmatch(rf"[A-Za-z0-9][\w.-]{{0,{MAX_NAME_LENGTH - 1}}}", context, re.ASCII):
+        return context
+    digest = hashlib.sha256(context.encode()).hexdigest()[:6]
+    # An EKS context is an ARN, whose last part is the name that people know.
+    known_as = context.rpartition("/")[2] if context.startswith("arn:") else context
+    words = re.findall(r"[A-Za-z0-9]+", known_as)
+    return f"{'-'.join(words)[: MAX_NAME_LENGTH - 7] or 'cluster'}-{digest}"
+
+
+def names() -> list[str]:
+    """The clusters being watched, reachable or not, and then those that were watched before."""
+    watched: list[str] = []
+    with contextlib.suppress(bus.RedisError):
+        watched = bus.watched()
+    known = Cluster.objects.order_by("name").values_list("name", flat=True)
+    return list(dict.fromkeys([*watched, *known]))
+
+
+def require(name: str) -> None:
+    if name not in names():
+        raise Missing(f"There is no cluster named {name!r}.")
+
+
+def bind(context: str, api: Api) -> Cluster:
+    """Tie the context's name to the cluster that it reaches, or check that it still does."""
+    uid = _identify(api)
+    cluster, _ = Cluster.objects.get_or_create(
+        name=name_for(context), defaults={"uid": uid, "context": context}
+    )
+    _check(cluster, uid)
+    return cluster
+
+
+def api_for(name: str) -> Api:
+    """A connection to the cluster of that name. Raises `Missing`, or a `KubeError`."""
+    api, checked = _connections.get(name, (None, 0.0))
+    if api and time.monotonic() - checked < RECHECK_SECONDS:
+        return api
+    cluster = Cluster.objects.filter(name=name).first()
+    if cluster is None:
+        require(name)
+        raise BadConfig(bus.staleness(name) or f"The cluster {name!r} has not been reached yet.")
+    _connections.pop(name, None)  # After a failure, the kubeconfig is read again.
+    api = api or config.connect(cluster.context)
+    _check(cluster, _identify(api))
+    _connections[name] = (api, time.monotonic())
+    return api
+
+
+def _identify(api: Api) -> str:
+    return str(api.get("/api/v1/namespaces/kube-system")["metadata"]["uid"])
+
+
+def _check(cluster: Cluster, uid: str) -> None:
+    if uid != cluster.uid:
+        raise WrongCluster(
+            f"The context {cluster.context!r} now reaches another cluster than the one whose "
+            f"slots and history are in {settings.PODYARD_DATA_DIR}. Rename the context with "
+            "`kubectl config rename-context`, or set PODYARD_DATA_DIR to another folder."
+        )

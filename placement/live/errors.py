@@ -1,0 +1,6 @@
+class Unavailable(Exception):
+    """There is no current view of the cluster. The message says why."""
+
+
+class Missing(Exception):
+    """The cluster, or the thing asked about, does not exist."""
