@@ -5,6 +5,7 @@ partial objects, and its defaults wait for ever and repeat requests, so nothing 
 """
 
 import contextlib
+import copy
 import re
 import threading
 from collections.abc import Callable, Iterator
@@ -77,10 +78,15 @@ class Api:
     """
 
     def __init__(self, load: Callable[[], Any]) -> None:
-        self._load = load
-        self._lock = threading.Lock()
-        self._reload()
-        self.server: str = self._configuration.host
+        self._connection = _Connection(load)
+        self._before_write: Callable[[], None] = lambda: None
+        self.server = self._connection.server
+
+    def fenced(self, check: Callable[[], None]) -> "Api":
+        """The same connection, with `check` called before each write. It raises to stop one."""
+        fenced = copy.copy(self)
+        fenced._before_write = check
+        return fenced
 
     def raw(self, path: str, **params: Param) -> bytes:
         return self._send("GET", path, params).data
@@ -151,6 +157,7 @@ class Api:
         params: dict[str, Param],
         content_type: str = "application/json",
     ) -> Json:
+        self._before_write()
         payload = (content_type, msgspec.json.encode(body))
         return _decode(self._send(method, path, params, payload, wait=WRITE_SECONDS).data)
 
@@ -168,17 +175,27 @@ class Api:
             raise errors.NotFound(404, f"No Kubernetes object can be at {path!r}.")
         query = urlencode({key: value for key, value in params.items() if value is not None})
         target = f"{path}?{query}" if query else path
-        response = self._attempt(method, target, payload, wait, stream)
+        response = self._connection.attempt(method, target, payload, wait, stream)
         if response.status == 401:
             # Tokens from plugins and from files rotate.
             response.drain_conn()
-            self._reload()
-            response = self._attempt(method, target, payload, wait, stream)
+            self._connection.reload()
+            response = self._connection.attempt(method, target, payload, wait, stream)
         if response.status >= 300:
             raise errors.from_status(response.status, response.data)
         return response
 
-    def _attempt(
+
+class _Connection:
+    """The client's pool and credentials."""
+
+    def __init__(self, load: Callable[[], Any]) -> None:
+        self._load = load
+        self._lock = threading.Lock()
+        self.server = ""
+        self.reload()
+
+    def attempt(
         self, method: str, target: str, payload: tuple[str, bytes] | None, wait: float, stream: bool
     ) -> urllib3.BaseHTTPResponse:
         headers = {"Accept": "application/json", "User-Agent": "podyard"}
@@ -205,11 +222,11 @@ class Api:
             kind = errors.Unreachable if never_sent or not payload else errors.UnknownOutcome
             raise kind(_explain(error, self.server)) from error
 
-    def _reload(self) -> None:
+    def reload(self) -> None:
         from kubernetes.client.rest import RESTClientObject
 
         configuration = self._load()
-        if configuration.host != getattr(self, "server", configuration.host):
+        if self.server and configuration.host != self.server:
             raise errors.BadConfig(
                 f"The context now points at {configuration.host}, not {self.server}. "
                 "Restart Podyard to use it."
@@ -217,6 +234,7 @@ class Api:
         configuration.keep_alive = True
         configuration.connection_pool_maxsize = 32  # A watch for each kind, and requests beside.
         with self._lock:
+            self.server = configuration.host
             self._configuration = configuration
             self._pool: urllib3.PoolManager = RESTClientObject(configuration).pool_manager
 

@@ -1,0 +1,157 @@
+"""Putting the hold policy into a cluster, finding out whether it is there, and removing it."""
+
+import re
+import time
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from placement.kube import errors, holds, marks, policies
+from placement.kube.api import Api, Json
+
+OLDEST = (1, 30)  # ValidatingAdmissionPolicy is generally available from here.
+NEWEST_TRIED = (1, 34)
+# The API server and the garbage collector each look for new kinds every 30 s.
+SETTLE_SECONDS = 90.0
+
+
+class NotInstallable(errors.KubeError):
+    pass
+
+
+@dataclass(frozen=True)
+class Support:
+    """What a cluster offers for moves."""
+
+    version: tuple[int, int]
+    holds: bool
+    gates: bool
+
+    @property
+    def release(self) -> str:
+        return "{}.{}".format(*self.version)
+
+    @property
+    def obstacle(self) -> str:
+        """Why no pod can be moved here, or nothing."""
+        if self.version < OLDEST:
+            return f"Moves need Kubernetes 1.30 or later, and this cluster runs {self.release}."
+        if not self.holds:
+            return (
+                "Moves need Podyard's hold policy, which is not in this cluster. "
+                "Run `podyard install` once, as a cluster administrator."
+            )
+        return ""
+
+
+def support(api: Api) -> Support:
+    version = server_version(api)
+    if version < OLDEST:
+        return Support(version, holds=False, gates=False)
+    gate_version = gate_api_version(api)
+    return Support(
+        version,
+        holds=all(_present(api, body) for body in policies.hold_objects()[2:]),
+        gates=bool(gate_version)
+        and all(_present(api, body) for body in policies.gate_objects(gate_version)),
+    )
+
+
+def _present(api: Api, body: Json) -> bool:
+    try:
+        return api.find(_path(body)) is not None
+    except errors.Forbidden:
+        # An account that may move pods need not read policies. Each move proves its hold anyway.
+        return api.find(f"/apis/{policies.HOLD_VERSION}") is not None
+
+
+def server_version(api: Api) -> tuple[int, int]:
+    found = re.match(r"v?(\d+)\.(\d+)", api.get("/version").get("gitVersion", ""))
+    if not found:
+        raise errors.Unreachable(f"{api.server} does not say which Kubernetes version it runs.")
+    return int(found[1]), int(found[2])
+
+
+def gate_api_version(api: Api) -> str:
+    """The version in which the cluster serves MutatingAdmissionPolicy, or nothing."""
+    for served in api.get(f"/apis/{policies.ADMISSION}")["versions"]:
+        resources = api.get(f"/apis/{served['groupVersion']}")["resources"]
+        if any(resource["kind"] == "MutatingAdmissionPolicy" for resource in resources):
+            return str(served["version"])
+    return ""
+
+
+def manifests(gate_version: str = "", account: tuple[str, str] | None = None) -> list[Json]:
+    return [
+        *policies.hold_objects(),
+        *(policies.guard_objects(*account) if account else []),
+        *(policies.gate_objects(gate_version) if gate_version else []),
+    ]
+
+
+def install(api: Api, account: tuple[str, str] | None = None) -> list[Json]:
+    """Apply everything, and return it once the cluster has enforced a trial hold."""
+    if (version := server_version(api)) < OLDEST:
+        raise NotInstallable(Support(version, holds=False, gates=False).obstacle)
+    if (
+        (api.find(f"/api/v1/namespaces/{marks.NAMESPACE}") or {})
+        .get("metadata", {})
+        .get("deletionTimestamp")
+    ):
+        raise NotInstallable(
+            f"The namespace {marks.NAMESPACE} is still being deleted. Try again when it has gone."
+        )
+    bodies = manifests(gate_api_version(api), account)
+    for body in bodies:
+        api.patch(_path(body), body, "apply")
+        if body["kind"] == "CustomResourceDefinition":
+            # A policy that is compiled before its parameter kind is served waits 30 s for it.
+            _wait(lambda: _kind_is_served(api), "The cluster does not serve PlacementHolds")
+    check_enforced(api)
+    return bodies
+
+
+def _kind_is_served(api: Api) -> bool:
+    return bool((api.find(f"/apis/{policies.HOLD_VERSION}") or {}).get("resources"))
+
+
+def check_enforced(api: Api, seconds: float = SETTLE_SECONDS) -> None:
+    """Place a hold on a pod that does not exist, and see the API server enforce it."""
+    trial = holds.Hold(
+        operation=f"trial-{uuid.uuid4()}",
+        installation="trial",
+        way="nominate",
+        namespace=marks.NAMESPACE,
+        target="none",
+        name=f"trial-{uuid.uuid4()}",
+    )
+    try:
+        _wait(
+            lambda: holds.keep(api, trial, int(seconds)) and holds.is_enforced(api, trial),
+            "The API server does not enforce Podyard's hold policy",
+            seconds,
+        )
+    finally:
+        holds.lift(api, trial.operation)
+
+
+def _wait(condition: Callable[[], bool], failure: str, seconds: float = SETTLE_SECONDS) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            raise NotInstallable(f"{failure} after {seconds:.0f} s.")
+        time.sleep(0.2)
+
+
+def uninstall(api: Api) -> list[Json]:
+    """Delete everything that `install` can have made, and return what was there."""
+    bodies = manifests(gate_api_version(api), ("any", "any"))
+    return [body for body in reversed(bodies) if api.delete(_path(body))]
+
+
+def _path(body: Json) -> str:
+    version, metadata = body["apiVersion"], body["metadata"]
+    root = "/api/v1" if version == "v1" else f"/apis/{version}"
+    scope = f"/namespaces/{metadata['namespace']}" if "namespace" in metadata else ""
+    plural = re.sub("y$", "ie", body["kind"].lower()) + "s"
+    return f"{root}{scope}/{plural}/{metadata['name']}"

@@ -1,0 +1,197 @@
+"""The objects that moves need in a cluster. docs/moves.md says what each is for."""
+
+from placement.kube import marks
+from placement.kube.api import Json
+
+ADMISSION = "admissionregistration.k8s.io"
+HOLD_POLICY = "podyard-hold"
+GUARD_POLICY = "podyard-binding-guard"
+GATE_POLICY = "podyard-gate"
+CRD = f"placementholds.{marks.GROUP}"
+HOLD_VERSION = f"{marks.GROUP}/v1"
+
+# A generated name is a prefix and five characters of this alphabet (k8s.io/apimachinery rand).
+_SUFFIX = "^[bcdfghjklmnpqrstvwxz2456789]{5}$"
+
+
+def _matches_hold(name: str, generated: str) -> str:
+    """CEL: whether the request is about a pod that the hold in `params` names."""
+    return (
+        "request.namespace == params.spec.podNamespace && ("
+        f"(has(params.spec.podName) && {name} == params.spec.podName) || "
+        f"(has(params.spec.podPrefix) && {generated}))"
+    )
+
+
+def _object(version: str, kind: str, name: str, spec: Json | None, **metadata: str) -> Json:
+    labels = {"app.kubernetes.io/name": "podyard"}
+    body = {
+        "apiVersion": version,
+        "kind": kind,
+        "metadata": {"name": name, "labels": labels, **metadata},
+    }
+    return {**body, "spec": spec} if spec else body
+
+
+def _rule(operation: str, resource: str, group: str = "") -> Json:
+    return {
+        "apiGroups": [group],
+        "apiVersions": ["v1"],
+        "operations": [operation],
+        "resources": [resource],
+    }
+
+
+def _hold_parameters() -> Json:
+    return {"namespace": marks.NAMESPACE, "selector": {}, "parameterNotFoundAction": "Allow"}
+
+
+def hold_objects() -> list[Json]:
+    """What hold-and-nominate needs, in the order in which it is applied."""
+    name = "object.metadata.name"
+    generated = (
+        f"{name}.startsWith(params.spec.podPrefix) && "
+        f"{name}.substring(size(params.spec.podPrefix)).matches('{_SUFFIX}') && "
+        f"!(has(params.spec.siblings) && {name} in params.spec.siblings)"
+    )
+    policy = {
+        # With Fail, an API server that has just restarted denies every binding for 30 s.
+        "failurePolicy": "Ignore",
+        # A built-in kind would do, but the server's view of those can freeze (kubernetes#130887).
+        "paramKind": {"apiVersion": HOLD_VERSION, "kind": "PlacementHold"},
+        "matchConstraints": {"resourceRules": [_rule("CREATE", "pods/binding")]},
+        "validations": [
+            {
+                "expression": "params.spec.way != 'nominate' || "
+                "object.target.name == params.spec.target || "
+                f"!({_matches_hold(name, generated)})",
+                "messageExpression": "'Podyard operation ' + params.spec.operation + "
+                "' holds this pod for node ' + params.spec.target",
+                "reason": "Forbidden",
+            }
+        ],
+    }
+    binding = {
+        "policyName": HOLD_POLICY,
+        "validationActions": ["Deny"],
+        "paramRef": _hold_parameters(),
+    }
+    return [
+        _object("v1", "Namespace", marks.NAMESPACE, None),
+        # Timers are Jobs. The quota keeps the right to create them from being a right to run pods.
+        _object(
+            "v1", "ResourceQuota", "no-pods", {"hard": {"pods": "0"}}, namespace=marks.NAMESPACE
+        ),
+        _object("apiextensions.k8s.io/v1", "CustomResourceDefinition", CRD, _crd()),
+        _object(f"{ADMISSION}/v1", "ValidatingAdmissionPolicy", HOLD_POLICY, policy),
+        _object(f"{ADMISSION}/v1", "ValidatingAdmissionPolicyBinding", HOLD_POLICY, binding),
+    ]
+
+
+def _crd() -> Json:
+    text = {"type": "string", "maxLength": 253}
+    spec = {
+        "type": "object",
+        "required": ["operation", "podNamespace", "target", "way"],
+        "properties": {
+            **{
+                key: text for key in ("operation", "podNamespace", "podName", "podPrefix", "target")
+            },
+            "siblings": {"type": "array", "items": text},
+            "way": {"type": "string", "enum": ["nominate", "gate"]},
+        },
+    }
+    columns = {"Namespace": "podNamespace", "Pod": "podName", "Prefix": "podPrefix"}
+    return {
+        "group": marks.GROUP,
+        "scope": "Namespaced",
+        "names": {"kind": "PlacementHold", "plural": "placementholds", "singular": "placementhold"},
+        "versions": [
+            {
+                "name": "v1",
+                "served": True,
+                "storage": True,
+                "schema": {"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}},
+                "additionalPrinterColumns": [
+                    {"name": title, "type": "string", "jsonPath": f".spec.{key}"}
+                    for title, key in {**columns, "Target": "target"}.items()
+                ],
+            }
+        ],
+    }
+
+
+def guard_objects(namespace: str, account: str) -> list[Json]:
+    """Keep a service account to dry-run bindings, which is all that proving a hold needs.
+
+    It is a policy of its own because one with parameters is not evaluated while no hold exists.
+    """
+    user = f"system:serviceaccount:{namespace}:{account}"
+    policy = {
+        "failurePolicy": "Fail",
+        "matchConstraints": {"resourceRules": [_rule("CREATE", "pods/binding")]},
+        "matchConditions": [
+            {"name": "podyard", "expression": f"request.userInfo.username == '{user}'"}
+        ],
+        "validations": [
+            {
+                "expression": "has(request.dryRun) && request.dryRun",
+                "message": "Podyard's account may bind pods only in a dry run",
+                "reason": "Forbidden",
+            }
+        ],
+    }
+    binding = {"policyName": GUARD_POLICY, "validationActions": ["Deny"]}
+    return [
+        _object(f"{ADMISSION}/v1", "ValidatingAdmissionPolicy", GUARD_POLICY, policy),
+        _object(f"{ADMISSION}/v1", "ValidatingAdmissionPolicyBinding", GUARD_POLICY, binding),
+    ]
+
+
+def gate_objects(version: str) -> list[Json]:
+    """What gate-and-affinity needs, for a cluster that serves MutatingAdmissionPolicy."""
+    name = "(has(object.metadata.name) ? object.metadata.name : '')"
+    generated = (
+        "has(object.metadata.generateName) && "
+        "object.metadata.generateName.startsWith(params.spec.podPrefix) && "
+        "(object.metadata.generateName == params.spec.podPrefix || "
+        "size(params.spec.podPrefix) == 58)"
+    )
+    held_pod = f"!has(object.spec.nodeName) && {_matches_hold(name, generated)}"
+    # Podyard may not create pods, even in a dry run, so it proves a gate on the hold's own timer.
+    proof = (
+        f"request.namespace == '{marks.NAMESPACE}' && has(request.dryRun) && request.dryRun && "
+        "request.name == params.metadata.name"
+    )
+    gate = (
+        "Object{metadata: Object.metadata{labels: {"
+        f"'{marks.OPERATION}': string(params.spec.operation)}}}}, "
+        f"spec: Object.spec{{schedulingGates: [Object.spec.schedulingGates{{name: '{marks.GATE}'}}]}}}}"
+    )
+    answer = f"Object{{metadata: Object.metadata{{annotations: {{'{marks.GATE_PROOF}': 'yes'}}}}}}"
+    is_pod = "request.resource.resource == 'pods'"
+    policy = {
+        "failurePolicy": "Ignore",
+        "reinvocationPolicy": "Never",
+        "paramKind": {"apiVersion": HOLD_VERSION, "kind": "PlacementHold"},
+        "matchConstraints": {
+            "resourceRules": [_rule("CREATE", "pods"), _rule("UPDATE", "jobs", "batch")]
+        },
+        "matchConditions": [
+            {
+                "name": "held",
+                "expression": f"params.spec.way == 'gate' && ({is_pod} ? ({held_pod}) : ({proof}))",
+            }
+        ],
+        "mutations": [
+            {
+                "patchType": "ApplyConfiguration",
+                "applyConfiguration": {"expression": f"{is_pod} ? {gate} : {answer}"},
+            }
+        ],
+    }
+    binding = {"policyName": GATE_POLICY, "paramRef": _hold_parameters()}
+    return [
+        _object(f"{ADMISSION}/{version}", "MutatingAdmissionPolicy", GATE_POLICY, policy),
+        _object(f"{ADMISSION}/{version}", "MutatingAdmissionPolicyBinding", GATE_POLICY, binding),
+    ]
