@@ -33,6 +33,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "dashboard.middleware.Failures",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -100,6 +101,19 @@ CELERY_BROKER_URL = REDIS_URL.replace("unix://", "redis+socket://", 1)
 # Operations
 
 PODYARD_READ_ONLY = env.flag("PODYARD_READ_ONLY")
+
+# Access
+
+AUTH_USER_MODEL = "access.User"
+LOGIN_URL = "sign-in"
+# Cookies ignore the port, so Django's own names would clash with any other site on localhost.
+SESSION_COOKIE_NAME = "podyard_session"
+CSRF_COOKIE_NAME = "podyard_csrf"
+
+PODYARD_PROTECTED_NAMESPACES = env.words("PODYARD_PROTECTED_NAMESPACES", "kube-system")
+PODYARD_CLUSTER_RBAC = env.flag("PODYARD_CLUSTER_RBAC")
+PODYARD_OIDC_USER_PREFIX = env.text("PODYARD_OIDC_USER_PREFIX", "oidc:")
+PODYARD_OIDC_GROUP_PREFIX = env.text("PODYARD_OIDC_GROUP_PREFIX", "oidc:")
 
 # Logs
 

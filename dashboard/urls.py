@@ -1,7 +1,12 @@
 from django.urls import URLPattern, URLResolver, path
 
-from dashboard.views import grid
+from dashboard.api import api, openapi
+from dashboard.views import grid, sign_in
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("", grid.home, name="home"),
+    path("sign-in", sign_in.sign_in, name="sign-in"),
+    path("sign-in/link", sign_in.by_link, name="sign-in-link"),
+    path("api/v1/docs", openapi.docs, name="api-docs"),
+    path("api/v1/", api.urls),
 ]

@@ -15,3 +15,5 @@ os.environ["PODYARD_DATA_DIR"] = _folder
 os.environ["KUBECONFIG"] = f"{_folder}/no-kubeconfig"
 
 from dashboard.settings import *  # noqa: E402, F403
+
+INSTALLED_APPS = [*INSTALLED_APPS, "tests.support.commands"]  # noqa: F405

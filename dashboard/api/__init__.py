@@ -1,0 +1,17 @@
+"""The HTTP API. Each topic is a module with a `router`, added at the end of this file."""
+
+from ninja import NinjaAPI
+
+from dashboard.api import auth, openapi, parsing, problems
+
+api = NinjaAPI(
+    title="Podyard",
+    version="1",
+    urls_namespace="api",
+    auth=[auth.BearerToken(), auth.Session()],
+    parser=parsing.TrimmingParser(),
+    openapi_url=None,  # Ninja's own would be served without sign-in
+)
+problems.install(api)
+
+api.add_router("", openapi.router)

@@ -1,0 +1,102 @@
+"""Every error of the API as an RFC 9457 problem document."""
+
+from functools import partial
+from http import HTTPStatus
+from typing import Any
+
+from django.core.exceptions import RequestDataTooBig
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from ninja import NinjaAPI
+from ninja.errors import HttpError, ValidationError
+
+from placement.access.errors import Denied, Unacceptable
+from placement.kube.errors import KubeError
+from placement.live.errors import Missing, Unavailable
+
+CONTENT_TYPE = "application/problem+json"
+
+# Errors of the engine whose message is fit to show. A subclass's own row wins.
+STATUSES: dict[type[Exception], int] = {
+    Unacceptable: 422,
+    Missing: 404,
+    KubeError: 503,
+    Unavailable: 503,
+}
+
+SCHEMA = {
+    "title": "Problem",
+    "type": "object",
+    "required": ["type", "title", "status", "detail"],
+    "properties": {
+        "type": {"type": "string"},
+        "title": {"type": "string"},
+        "status": {"type": "integer"},
+        "detail": {"type": "string", "description": "What happened, and what to do next."},
+    },
+}
+
+_MOST_ERRORS = 20
+
+
+class Problem(Exception):
+    """Raise this in a route. `members` join the document."""
+
+    def __init__(self, status: int, detail: str, **members: Any) -> None:
+        super().__init__(detail)
+        self.status = status
+        self.members = members
+
+
+class ProblemResponse(JsonResponse):
+    def __init__(self, status: int, detail: str, **members: Any) -> None:
+        title = HTTPStatus(status).phrase
+        super().__init__(
+            {"type": "about:blank", "title": title, "status": status, "detail": detail, **members},
+            status=status,
+            content_type=CONTENT_TYPE,
+        )
+        self.detail = detail
+        if status == 401:
+            self["WWW-Authenticate"] = "Bearer"
+
+
+def install(api: NinjaAPI) -> None:
+    for kind in (Problem, Denied, Http404, HttpError, ValidationError, RequestDataTooBig):
+        api.add_exception_handler(kind, _respond)
+    for known, status in STATUSES.items():
+        api.add_exception_handler(known, partial(_respond_with, status))
+
+
+def _respond_with(status: int, request: HttpRequest, error: object) -> HttpResponse:
+    return ProblemResponse(status, str(error))
+
+
+def _respond(request: HttpRequest, error: object) -> HttpResponse:
+    match error:
+        case Problem():
+            return ProblemResponse(error.status, str(error), **error.members)
+        case Denied():
+            return ProblemResponse(403, str(error), rule=error.rule)
+        case ValidationError():
+            return _invalid(error)
+        case HttpError(__cause__=Problem() as cause):  # Ninja wraps what the parser raises
+            return _respond(request, cause)
+        case HttpError(status_code=401):
+            return ProblemResponse(401, "Sign in, or send a token as `Authorization: Bearer`.")
+        case HttpError():
+            return ProblemResponse(error.status_code, str(error))
+        case RequestDataTooBig():
+            return ProblemResponse(413, "The request's body is too large.")
+    return ProblemResponse(404, str(error) or "There is no such thing.")
+
+
+def _invalid(error: ValidationError) -> HttpResponse:
+    errors = []
+    for each in error.errors[:_MOST_ERRORS]:
+        place, *path = each["loc"]
+        if place == "body":
+            path = path[1:]  # the name of the route's parameter, which the caller never sees
+        field = ".".join(map(str, path)) or place
+        errors.append({"field": field, "message": each["msg"].removeprefix("Value error, ")})
+    detail = " ".join(f"{each['field']}: {each['message'].rstrip('.')}." for each in errors)
+    return ProblemResponse(422, detail, errors=errors)

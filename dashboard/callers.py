@@ -1,0 +1,72 @@
+"""Turning a request into an actor, for pages and the API alike."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Concatenate, ParamSpec, TypeVar, cast
+
+from django.contrib import auth
+from django.contrib.auth.views import redirect_to_login
+from django.contrib.sessions.backends.base import SessionBase
+from django.http import HttpRequest, HttpResponseBase
+from django.utils.crypto import constant_time_compare
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import ensure_csrf_cookie
+
+from placement.access import actors
+from placement.access.actors import Actor
+from placement.access.models import User
+
+P = ParamSpec("P")
+R = TypeVar("R", bound=HttpResponseBase)
+
+REFERENCE_KEY = "actor"
+
+
+class Request(HttpRequest):
+    """A request whose caller is known."""
+
+    auth: Actor
+
+
+def session_actor(session: SessionBase) -> Actor | None:
+    """Who the session belongs to, unless they were revoked or have changed password since."""
+    key = session.get(auth.SESSION_KEY)
+    user = User.objects.filter(pk=key, is_active=True).first() if key else None
+    if (
+        user is None
+        or session.get(REFERENCE_KEY) != user.reference
+        or not constant_time_compare(
+            session.get(auth.HASH_SESSION_KEY, ""), user.get_session_auth_hash()
+        )
+    ):
+        return None
+    return actors.of_user(user)
+
+
+def admit(request: HttpRequest, actor: Actor) -> Request:
+    """Attach the actor. No route under a cluster answers one who has no role on that cluster."""
+    request = cast(Request, request)
+    request.auth = actor
+    if request.resolver_match and (cluster := request.resolver_match.kwargs.get("cluster")):
+        actor.require_sight(cluster)
+    return request
+
+
+def page(
+    view: Callable[Concatenate[Request, P], R],
+) -> Callable[Concatenate[HttpRequest, P], HttpResponseBase]:
+    """A view for signed-in users. It finds the actor in `request.auth`, and may raise Denied."""
+
+    @wraps(view)
+    def guarded(request: HttpRequest, /, *args: P.args, **kwargs: P.kwargs) -> HttpResponseBase:
+        actor = session_actor(request.session)
+        if actor is None:
+            return redirect_to_login(request.get_full_path())
+        return view(admit(request, actor), *args, **kwargs)
+
+    return never_cache(ensure_csrf_cookie(guarded))
+
+
+def address(request: HttpRequest) -> str:
+    """The caller's address. Behind a trusted proxy, uvicorn has taken it from X-Forwarded-For."""
+    return str(request.META.get("REMOTE_ADDR") or "unknown")[:64]

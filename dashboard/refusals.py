@@ -1,0 +1,70 @@
+"""Recording the changes that were refused before they reached code that records them itself."""
+
+import logging
+import re
+from contextlib import suppress
+from typing import Any
+
+from django.core.exceptions import RequestDataTooBig
+from django.db import DatabaseError
+from django.http import HttpRequest, HttpResponseBase, RawPostDataException
+
+from dashboard.api.parsing import TrimmingParser
+from dashboard.api.problems import Problem
+from dashboard.callers import address
+from placement.audit import log
+from placement.audit.chain import PRUNE
+from placement.audit.models import Event
+
+logger = logging.getLogger(__name__)
+
+ANONYMOUS = "system:anonymous"
+_KIND = re.compile(r"[a-z-]{1,32}")
+
+
+def record_once(request: HttpRequest, response: HttpResponseBase, events: list[Event]) -> None:
+    """`events` are those that the request recorded, of which some may have been rolled back."""
+    match = request.resolver_match
+    if (
+        match is None
+        or request.method in {"GET", "HEAD", "OPTIONS", "TRACE"}
+        or response.status_code == 405
+        or match.route.endswith("previews")  # a POST, but it changes nothing
+    ):
+        return
+    actor = getattr(request, "auth", None)
+    # Nothing that a stranger wrote goes into the record, where it could pass for fact.
+    body = _body(request) if actor else {}
+    action = (match.url_name or "request").replace("_", "-")
+    if match.route.endswith("operations"):
+        kind = body.get("kind", "")
+        action = kind if _KIND.fullmatch(kind) and kind != PRUNE else "operation"
+    try:
+        if any(Event.objects.filter(pk=each.pk, hash=each.hash).exists() for each in events):
+            return
+        log.record(
+            action=action,
+            outcome="failed" if response.status_code == 500 else "refused",
+            actor=actor.name if actor else ANONYMOUS,
+            cluster=match.kwargs.get("cluster", ""),
+            namespace=body.get("namespace", ""),
+            pod=body.get("pod", ""),
+            node=body.get("target") or body.get("node", ""),
+            reason=body.get("reason", ""),
+            message=getattr(response, "detail", response.reason_phrase),
+            after={
+                "request": f"{request.method} {request.path}"[:500],
+                "status": response.status_code,
+                "address": address(request),
+            },
+        )
+    except DatabaseError:
+        # Nothing was changed, so the caller is better served by the refusal than by a 500.
+        logger.exception("A refused request could not be recorded")
+
+
+def _body(request: HttpRequest) -> dict[str, Any]:
+    with suppress(Problem, RequestDataTooBig, RawPostDataException):
+        body = TrimmingParser().parse_body(request)
+        return {key: value for key, value in body.items() if isinstance(value, str)}
+    return {}

@@ -1,0 +1,10 @@
+class Denied(Exception):
+    """The actor may not do this. `rule` says which check refused; the message says why."""
+
+    def __init__(self, message: str, rule: str = "role") -> None:
+        super().__init__(message)
+        self.rule = rule
+
+
+class Unacceptable(ValueError):
+    """A name, grant or password that cannot be used. The message says what would do."""

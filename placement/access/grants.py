@@ -1,0 +1,71 @@
+"""A grant: one role, optionally limited to some clusters and namespaces."""
+
+import re
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import Any
+
+import msgspec
+
+from placement.access.errors import Unacceptable
+
+_NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+_CLUSTER = re.compile(r"[^\s/,]{1,253}")
+
+
+class Role(StrEnum):
+    """Each role may do all that the ones before it may."""
+
+    VIEWER = "viewer"
+    OPERATOR = "operator"
+    ADMIN = "admin"
+
+    def includes(self, other: "Role") -> bool:
+        return _RANK[self] >= _RANK[other]
+
+
+_RANK = {role: rank for rank, role in enumerate(Role)}
+
+
+class Grant(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """No clusters means every cluster, and no namespaces means the whole of each."""
+
+    role: Role
+    clusters: tuple[str, ...] = ()
+    namespaces: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for namespace in self.namespaces:
+            if not _NAMESPACE.fullmatch(namespace):
+                raise Unacceptable(
+                    f"{namespace!r} is not a namespace's name: use up to 63 lower-case letters, "
+                    "digits and hyphens."
+                )
+        for cluster in self.clusters:
+            if not (_CLUSTER.fullmatch(cluster) and cluster.isprintable()):
+                raise Unacceptable(
+                    f"{cluster!r} is not a cluster's name: write it as in the grid's address."
+                )
+
+    def reaches(self, cluster: str | None) -> bool:
+        return not self.clusters or cluster in self.clusters
+
+    def covers(self, cluster: str | None, namespace: str | None) -> bool:
+        """None stands for all of them, which only a grant without that limit covers."""
+        return self.reaches(cluster) and (not self.namespaces or namespace in self.namespaces)
+
+    def __str__(self) -> str:
+        text = str(self.role)
+        if self.namespaces:
+            text += f" in {', '.join(self.namespaces)}"
+        if self.clusters:
+            text += f" on {', '.join(self.clusters)}"
+        return text
+
+
+def stored(grants: Iterable[Grant]) -> Any:
+    return msgspec.json.decode(msgspec.json.encode(list(grants)))
+
+
+def loaded(data: object) -> tuple[Grant, ...]:
+    return msgspec.convert(data, tuple[Grant, ...])

@@ -1,0 +1,32 @@
+"""One-time sign-in links, which stand in for a default password and for a reset by mail."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from placement.access import keys
+from placement.access.errors import Unacceptable
+from placement.access.models import SignInLink, User
+
+LIFETIME = timedelta(hours=24)
+
+
+def issue(user: User) -> str:
+    """A new key for the user. Any earlier one stops working."""
+    if user.issuer:
+        raise Unacceptable(f"{user.name} signs in through the identity provider, not by a link.")
+    if not user.is_active:
+        raise Unacceptable(f"{user.name} is disabled. Enable the account first.")
+    key = keys.new()
+    SignInLink.objects.filter(user=user).delete()
+    SignInLink.objects.create(user=user, digest=keys.digest(key), expires=timezone.now() + LIFETIME)
+    return key
+
+
+def redeem(key: str) -> User | None:
+    links = SignInLink.objects.filter(
+        digest=keys.digest(key), expires__gt=timezone.now(), user__is_active=True
+    )
+    link = links.select_related("user").first()
+    # Of two requests with the same key, only one deletes the row.
+    return link.user if link and links.delete()[0] else None

@@ -1,0 +1,20 @@
+from typing import Any
+
+from django.apps import AppConfig
+from django.db import connections
+from django.db.models.signals import post_migrate
+
+
+class AuditConfig(AppConfig):
+    name = "placement.audit"
+
+    def ready(self) -> None:
+        post_migrate.connect(_equip, sender=self)
+
+
+def _equip(using: str, **_: Any) -> None:
+    from placement.audit import guards
+
+    connection = connections[using]
+    if "audit_event" in connection.introspection.table_names():
+        guards.install(connection)

@@ -1,0 +1,48 @@
+"""Asking the cluster's authorizer what somebody else may do."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from placement.kube.api import Api
+
+
+@dataclass(frozen=True)
+class Permission:
+    """A verb on a resource of the core API group."""
+
+    verb: str
+    resource: str
+    subresource: str = ""
+    namespace: str = ""
+    name: str = ""
+
+    def __str__(self) -> str:
+        text = f"{self.verb} {self.resource}"
+        if self.subresource:
+            text += f"/{self.subresource}"
+        if self.name:
+            text += f" for {self.name}"
+        return f"{text} in namespace {self.namespace}" if self.namespace else text
+
+
+def allows(api: Api, user: str, groups: Iterable[str], permission: Permission) -> bool:
+    review = api.create(
+        "/apis/authorization.k8s.io/v1/subjectaccessreviews",
+        {
+            "apiVersion": "authorization.k8s.io/v1",
+            "kind": "SubjectAccessReview",
+            "spec": {
+                "user": user,
+                # The API server adds this group to a real request, but not to a review.
+                "groups": [*groups, "system:authenticated"],
+                "resourceAttributes": {
+                    "verb": permission.verb,
+                    "resource": permission.resource,
+                    "subresource": permission.subresource,
+                    "namespace": permission.namespace,
+                    "name": permission.name,
+                },
+            },
+        },
+    )
+    return review.get("status", {}).get("allowed") is True
