@@ -94,9 +94,7 @@ def _crd() -> Json:
         "type": "object",
         "required": ["operation", "podNamespace", "target", "way"],
         "properties": {
-            **{
-                key: text for key in ("operation", "podNamespace", "podName", "podPrefix", "target")
-            },
+            **dict.fromkeys(("operation", "podNamespace", "podName", "podPrefix", "target"), text),
             "siblings": {"type": "array", "items": text},
             "way": {"type": "string", "enum": ["nominate", "gate"]},
         },
@@ -163,11 +161,9 @@ def gate_objects(version: str) -> list[Json]:
         f"request.namespace == '{marks.NAMESPACE}' && has(request.dryRun) && request.dryRun && "
         "request.name == params.metadata.name"
     )
-    gate = (
-        "Object{metadata: Object.metadata{labels: {"
-        f"'{marks.OPERATION}': string(params.spec.operation)}}}}, "
-        f"spec: Object.spec{{schedulingGates: [Object.spec.schedulingGates{{name: '{marks.GATE}'}}]}}}}"
-    )
+    label = f"labels: {{'{marks.OPERATION}': string(params.spec.operation)}}"
+    gates = f"schedulingGates: [Object.spec.schedulingGates{{name: '{marks.GATE}'}}]"
+    gate = f"Object{{metadata: Object.metadata{{{label}}}, spec: Object.spec{{{gates}}}}}"
     answer = f"Object{{metadata: Object.metadata{{annotations: {{'{marks.GATE_PROOF}': 'yes'}}}}}}"
     is_pod = "request.resource.resource == 'pods'"
     policy = {

@@ -1,0 +1,63 @@
+"""The Lease that says which installation of Podyard writes to a cluster."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from placement.kube import marks
+from placement.kube.api import Api, Json
+
+# kube-system exists in every cluster, and slot counts work without `podyard install`.
+LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
+NAME = "podyard"
+SECONDS = 30
+_DESCRIPTION = f"{marks.GROUP}/holder"
+
+
+@dataclass(frozen=True)
+class Lease:
+    holder: str
+    description: str
+    renewed: datetime
+    version: str
+
+    @property
+    def lapsed_seconds(self) -> float:
+        """For how long it has been without a holder in good standing; negative while it has one."""
+        return (datetime.now(UTC) - self.renewed).total_seconds() - SECONDS
+
+
+def read(api: Api) -> Lease | None:
+    body = api.find(f"{LEASES}/{NAME}")
+    return _lease(body) if body else None
+
+
+def write(api: Api, holder: str, description: str, *, after: Lease | None) -> Lease:
+    """Take or renew the Lease. Raises `Conflict` unless it still is as `after` saw it."""
+    body: Json = {
+        "apiVersion": "coordination.k8s.io/v1",
+        "kind": "Lease",
+        "metadata": {"name": NAME, "annotations": {_DESCRIPTION: description}},
+        "spec": {
+            "holderIdentity": holder,
+            "leaseDurationSeconds": SECONDS,
+            "renewTime": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%fZ}",
+        },
+    }
+    if after is None:
+        return _lease(api.create(LEASES, body))
+    body["metadata"]["resourceVersion"] = after.version
+    return _lease(api.patch(f"{LEASES}/{NAME}", body))
+
+
+def delete(api: Api) -> bool:
+    return api.delete(f"{LEASES}/{NAME}")
+
+
+def _lease(body: Json) -> Lease:
+    metadata, spec = body["metadata"], body.get("spec", {})
+    return Lease(
+        holder=spec.get("holderIdentity", ""),
+        description=metadata.get("annotations", {}).get(_DESCRIPTION, "an unknown host"),
+        renewed=datetime.fromisoformat(spec.get("renewTime") or metadata["creationTimestamp"]),
+        version=metadata["resourceVersion"],
+    )

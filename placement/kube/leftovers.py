@@ -1,0 +1,95 @@
+"""Finding what moves left in a cluster by its marks alone, and putting it right."""
+
+from dataclasses import dataclass, field
+
+from placement.kube import errors, holds, marks, pods
+from placement.kube.api import Api, Json
+from placement.kube.pods import LivePod
+
+
+@dataclass
+class Leftover:
+    """All that bears one operation's mark."""
+
+    operation: str
+    held: bool = False
+    pods: list[LivePod] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        parts = ["a hold"] * self.held
+        parts += [
+            f"the {'released' if pod.released else 'gated'} pod {pod.namespace}/{pod.name}"
+            for pod in self.pods
+        ]
+        return " and ".join(parts)
+
+
+def find(api: Api, *, cached: bool = False) -> list[Leftover]:
+    """`cached` reads the API server's cache, which spares etcd a scan of every pod."""
+    found = {operation: Leftover(operation, held=True) for operation in holds.standing(api)}
+    version = "0" if cached else None
+    listed = api.get("/api/v1/pods", labelSelector=marks.OPERATION, resourceVersion=version)
+    for pod in map(LivePod, listed["items"] or ()):
+        if not pod.terminating:
+            operation = pod.labels[marks.OPERATION]
+            found.setdefault(operation, Leftover(operation)).pods.append(pod)
+    return list(found.values())
+
+
+def clear(api: Api, leftover: Leftover) -> bool:
+    """Take the next step towards a cluster without it. False means: call again shortly."""
+    if leftover.held:
+        holds.lift(api, leftover.operation)
+    done = True
+    for seen in leftover.pods:
+        pod = pods.find(api, seen.namespace, seen.name, seen.uid)
+        if pod and pod.labels.get(marks.OPERATION) == leftover.operation:
+            try:
+                done &= _evict_if_surplus(api, pod) or give_back(api, pod)
+            except errors.Conflict:
+                done = False
+    return done
+
+
+def _evict_if_surplus(api: Api, pod: LivePod) -> bool:
+    """A ReplicaSet whose pods are all Ready would answer a returned pod by dropping any one."""
+    if not pod.released or pod.controller or marks.TEMPLATE_HASH in pod.labels:
+        return False
+    owner = former_owner(api, pod)
+    if not owner or not 0 < owner["spec"]["replicas"] <= _ready_pods(api, owner):
+        return False
+    try:
+        pods.evict(api, pod)
+    except pods.BudgetBlocks:
+        return False
+    return True
+
+
+def _ready_pods(api: Api, replica_set: Json) -> int:
+    metadata = replica_set["metadata"]
+    selector = f"{marks.TEMPLATE_HASH}={metadata['labels'][marks.TEMPLATE_HASH]}"
+    owned = pods.owned_by(api, metadata["namespace"], metadata["uid"], selector)
+    return sum(pod.ready_since is not None for pod in owned)
+
+
+def former_owner(api: Api, pod: LivePod) -> Json | None:
+    """The ReplicaSet that a released pod belongs to, unless that has been deleted."""
+    name = pod.annotations[marks.RELEASED_FROM]
+    owner = api.find(f"/apis/apps/v1/namespaces/{pod.namespace}/replicasets/{name}")
+    return owner if owner and "deletionTimestamp" not in owner["metadata"] else None
+
+
+def give_back(api: Api, pod: LivePod) -> bool:
+    """Take the next step to return a marked pod to its owner. True once it is no longer ours."""
+    if pod.terminating or marks.OPERATION not in pod.labels:
+        return True
+    if not pod.released or (pod.controller and marks.TEMPLATE_HASH in pod.labels):
+        pods.unmark(api, pod)
+        return True
+    if not pod.alive or not former_owner(api, pod):
+        # Nobody will adopt it. Its owner's deletion would have deleted it, budget or no budget.
+        api.delete(pod.path, uid=pod.uid)
+        return True
+    if marks.TEMPLATE_HASH not in pod.labels:
+        pods.relabel(api, pod)
+    return False

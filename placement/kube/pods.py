@@ -1,0 +1,246 @@
+"""Reading a pod afresh, and the few things that a move does to one.
+
+A StatefulSet reuses names, so every write here names the pod's UID or its resource version.
+"""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from placement.kube import errors, marks
+from placement.kube.api import Api, Json
+
+
+class BudgetBlocks(errors.KubeError):
+    """A disruption budget forbids the eviction for now."""
+
+    def __init__(self, budget: str, message: str) -> None:
+        super().__init__(message)
+        self.budget = budget
+
+
+@dataclass(frozen=True)
+class LivePod:
+    """A pod as the API server has just described it."""
+
+    body: Json
+
+    @property
+    def metadata(self) -> Json:
+        return dict(self.body["metadata"])
+
+    @property
+    def namespace(self) -> str:
+        return str(self.metadata["namespace"])
+
+    @property
+    def name(self) -> str:
+        return str(self.metadata["name"])
+
+    @property
+    def uid(self) -> str:
+        return str(self.metadata["uid"])
+
+    @property
+    def path(self) -> str:
+        return f"{collection(self.namespace)}/{self.name}"
+
+    @property
+    def created(self) -> str:
+        """In RFC 3339, to the second, so that text order is time order."""
+        return str(self.metadata["creationTimestamp"])
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return self.metadata.get("labels") or {}
+
+    @property
+    def annotations(self) -> dict[str, str]:
+        return self.metadata.get("annotations") or {}
+
+    @property
+    def controller(self) -> Json | None:
+        return controller_of(self.body)
+
+    @property
+    def node(self) -> str:
+        return str(self.body["spec"].get("nodeName", ""))
+
+    @property
+    def nominated(self) -> str:
+        return str(self._status.get("nominatedNodeName", ""))
+
+    @property
+    def terminating(self) -> bool:
+        return "deletionTimestamp" in self.metadata
+
+    @property
+    def phase(self) -> str:
+        return str(self._status.get("phase", "Pending"))
+
+    @property
+    def alive(self) -> bool:
+        """Whether its controller still counts it."""
+        return not self.terminating and self.phase not in {"Succeeded", "Failed"}
+
+    @property
+    def ready_since(self) -> datetime | None:
+        ready = self._condition("Ready")
+        if not self.alive or ready.get("status") != "True":
+            return None
+        return datetime.fromisoformat(ready.get("lastTransitionTime") or self.created)
+
+    @property
+    def grace_seconds(self) -> int:
+        return int(self.body["spec"].get("terminationGracePeriodSeconds", 30))
+
+    @property
+    def gated(self) -> bool:
+        return {"name": marks.GATE} in self.body["spec"].get("schedulingGates", [])
+
+    @property
+    def released(self) -> bool:
+        return marks.RELEASED_HASH in self.annotations
+
+    @property
+    def trouble(self) -> str:
+        """Why it is not running, in the kubelet's one word, such as CrashLoopBackOff."""
+        containers = (
+            *self._status.get("initContainerStatuses", ()),
+            *self._status.get("containerStatuses", ()),
+        )
+        waiting = (c.get("state", {}).get("waiting", {}).get("reason") for c in containers)
+        return str(self._status.get("reason") or next(filter(None, waiting), ""))
+
+    @property
+    def _status(self) -> Json:
+        return self.body.get("status") or {}
+
+    def _condition(self, kind: str) -> Json:
+        return next((c for c in self._status.get("conditions", ()) if c["type"] == kind), {})
+
+
+def controller_of(body: Json) -> Json | None:
+    owners = body["metadata"].get("ownerReferences") or ()
+    return next((owner for owner in owners if owner.get("controller")), None)
+
+
+def collection(namespace: str) -> str:
+    return f"/api/v1/namespaces/{namespace}/pods"
+
+
+def find(api: Api, namespace: str, name: str, uid: str = "") -> LivePod | None:
+    """The pod of that name, or with `uid` only that very pod."""
+    body = api.find(f"{collection(namespace)}/{name}")
+    return LivePod(body) if body and uid in {"", body["metadata"]["uid"]} else None
+
+
+def owned_by(api: Api, namespace: str, owner_uid: str, selector: str) -> list[LivePod]:
+    """A controller's pods, oldest first. The label selector only narrows the search."""
+    found = map(LivePod, api.items(collection(namespace), labelSelector=selector or None))
+    owned = (pod for pod in found if (pod.controller or {}).get("uid") == owner_uid)
+    return sorted(owned, key=lambda pod: (pod.created, pod.name))
+
+
+def marked(api: Api, namespace: str, operation: str) -> list[LivePod]:
+    selector = f"{marks.OPERATION}={operation}"
+    return [LivePod(body) for body in api.items(collection(namespace), labelSelector=selector)]
+
+
+def evict(api: Api, pod: LivePod, *, dry_run: bool = False) -> None:
+    """Evict this very pod. It is no error if it has gone."""
+    eviction = {
+        "apiVersion": "policy/v1",
+        "kind": "Eviction",
+        "metadata": {"name": pod.name, "namespace": pod.namespace},
+        "deleteOptions": {"preconditions": {"uid": pod.uid}},
+    }
+    try:
+        api.create(f"{pod.path}/eviction", eviction, dry_run=dry_run)
+    except errors.NotFound:
+        return
+    except errors.Conflict:
+        if find(api, pod.namespace, pod.name, pod.uid):
+            raise  # The conflict was over the budget, not over the UID.
+    except errors.Throttled as refusal:
+        for cause in refusal.details.get("causes", ()):
+            if cause.get("reason") == "DisruptionBudget":
+                named = re.search(r"disruption budget (\S+)", cause["message"])
+                raise BudgetBlocks(named[1] if named else "", cause["message"]) from refusal
+        raise
+
+
+def nominate(api: Api, pod: LivePod, node: str) -> None:
+    """Have the scheduler try a node first. It conflicts if the scheduler has written since."""
+    _patch(api, pod, "/status", status={"nominatedNodeName": node})
+
+
+def release(api: Api, pod: LivePod, operation: str, installation: str) -> None:
+    """Take a pod from its ReplicaSet, and note on it all that is needed to give it back."""
+    labels = {
+        marks.TEMPLATE_HASH: None,
+        marks.OPERATION: operation,
+        marks.INSTALLATION: installation,
+    }
+    annotations = {
+        marks.RELEASED_HASH: pod.labels[marks.TEMPLATE_HASH],
+        marks.RELEASED_FROM: (pod.controller or {})["name"],
+    }
+    _patch(api, pod, metadata={"labels": labels, "annotations": annotations})
+
+
+def relabel(api: Api, pod: LivePod) -> None:
+    """Offer a released pod to its ReplicaSet again. Its marks stay until that has taken it."""
+    hashed = {marks.TEMPLATE_HASH: pod.annotations[marks.RELEASED_HASH]}
+    _patch(api, pod, metadata={"labels": hashed})
+
+
+def unmark(api: Api, pod: LivePod) -> None:
+    """Remove all of Podyard's marks from a pod, its gate among them."""
+    _patch(api, pod, **_without_marks(pod))
+
+
+def pin(api: Api, pod: LivePod, node: str) -> None:
+    """Open a pod's gate, with its required node affinity narrowed to one node."""
+    affinity = pod.body["spec"].get("affinity", {}).get("nodeAffinity", {})
+    required = "requiredDuringSchedulingIgnoredDuringExecution"
+    only = {"key": "metadata.name", "operator": "In", "values": [node]}
+    # Terms are alternatives, so each must get the condition.
+    terms = [
+        {**term, "matchFields": [*term.get("matchFields", ()), only]}
+        for term in affinity.get(required, {}).get("nodeSelectorTerms") or [{}]
+    ]
+    change = _without_marks(pod)
+    change["spec"]["affinity"] = {"nodeAffinity": {required: {"nodeSelectorTerms": terms}}}
+    _patch(api, pod, **change)
+
+
+def _without_marks(pod: LivePod) -> dict[str, Any]:
+    change: dict[str, Any] = {
+        "metadata": {
+            "labels": dict.fromkeys((marks.OPERATION, marks.INSTALLATION)),
+            "annotations": dict.fromkeys((marks.RELEASED_HASH, marks.RELEASED_FROM)),
+        }
+    }
+    if pod.gated:
+        others = [g for g in pod.body["spec"]["schedulingGates"] if g["name"] != marks.GATE]
+        change["spec"] = {"schedulingGates": others or None}
+    return change
+
+
+def _patch(api: Api, pod: LivePod, subresource: str = "", **change: Json) -> None:
+    version = {"resourceVersion": pod.metadata["resourceVersion"]}
+    api.patch(pod.path + subresource, {**change, "metadata": change.get("metadata", {}) | version})
+
+
+def manifest(pod: LivePod) -> Json:
+    """What makes this pod again, less what the cluster decided for it."""
+    decided = {"nodeName", "ephemeralContainers", "priority", "preemptionPolicy", "overhead"}
+    kept = ("name", "namespace", "labels", "annotations", "ownerReferences")
+    return {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {key: pod.metadata[key] for key in kept if key in pod.metadata},
+        "spec": {key: value for key, value in pod.body["spec"].items() if key not in decided},
+    }
