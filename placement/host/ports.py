@@ -1,0 +1,39 @@
+"""TCP ports on this machine."""
+
+import contextlib
+import errno
+import random
+import socket
+
+from placement.host.errors import HostError
+
+# Below the range from which the kernel numbers outgoing connections. One of those could otherwise
+# take a port between choosing it and binding it, or while its server restarts.
+_CHOICES = range(15000, 32000)
+_chosen: set[int] = set()
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0][0]
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, UnicodeError) as error:
+        code = getattr(error, "errno", None)
+        if code == errno.EADDRINUSE:
+            message = f"Port {port} is taken. Stop what uses it, or choose another with --port."
+        elif code == errno.EACCES:
+            message = f"This user may not listen on port {port}. Choose another with --port."
+        else:
+            message = f"{host!r} is not an address of this machine. Choose another with --host."
+        raise HostError(message) from error
+
+
+def free_port() -> int:
+    """A loopback port that nothing listens on, and that this process has not been given before."""
+    # Not the shared generator: tests seed it, and two test runs would then choose alike.
+    for port in random.SystemRandom().sample(_CHOICES, 200):
+        if port not in _chosen:
+            with contextlib.suppress(HostError), listen("127.0.0.1", port):
+                _chosen.add(port)
+                return port
+    raise HostError("No port is free on 127.0.0.1.")

@@ -1,0 +1,263 @@
+"""Stand-ins for every node's kubelet. They run no containers; they report as if they did."""
+
+import threading
+import time
+from collections import Counter, defaultdict
+from functools import partial
+
+import msgspec
+
+from placement.kube.api import Api, Json
+from placement.sandbox import faults, statuses
+from placement.sandbox.agenda import Agenda
+from placement.sandbox.faults import Fault, Injection
+from placement.sandbox.shapes import Node, Pod, amounts, is_extended
+from placement.sandbox.watching import Watch
+
+THREADS = 4
+
+
+class Kubelets:
+    """Like the real ones, they put back a pod's status when somebody else changes it. Annotate a
+    pod or a node with the fault `stall` to keep a status of your own."""
+
+    def __init__(self, api: Api) -> None:
+        self.start_seconds = 0.2
+        self.stop_seconds = 0.2
+        self.allocatable_seconds = 0.3
+        self._api = api
+        self._lock = threading.RLock()
+        self._nodes: dict[str, Node] = {}
+        self._pods: dict[str, Pod] = {}
+        self._pods_on: defaultdict[str, dict[str, Pod]] = defaultdict(dict)
+        self._admitted: dict[str, Counter[str] | None] = {}  # Requests are summed on first use.
+        self._bound_at: dict[str, float] = {}
+        self._deleted_at: dict[str, float] = {}
+        self._injections: list[Injection] = []
+        self._agendas = [Agenda() for _ in range(THREADS)]
+        self._node_watch = Watch(api, "/api/v1/nodes", Node, self._node_changed, self._node_removed)
+        self._pod_watch = Watch(api, "/api/v1/pods", Pod, self._pod_changed, self._pod_removed)
+
+    def stop(self) -> None:
+        self._node_watch.stop()
+        self._pod_watch.stop()
+        for agenda in self._agendas:
+            agenda.stop()
+
+    def nodes(self) -> list[Node]:
+        with self._lock:
+            return list(self._nodes.values())
+
+    def pods(self) -> list[Pod]:
+        """The pods that are bound to a node."""
+        with self._lock:
+            return list(self._pods.values())
+
+    def inject(
+        self,
+        fault: Fault | str,
+        *,
+        node: str | None = None,
+        namespace: str | None = None,
+        pod: str | None = None,
+    ) -> Injection:
+        """Puts a fault in force for the pods that match. Pods that already run are spared,
+        unless `pod` names them or the fault is `linger` or `stall`."""
+        fault = Fault(fault)
+        spare_running = pod is None and fault not in {Fault.LINGER, Fault.STALL}
+        with self._lock:
+            spared = frozenset(self._admitted if spare_running else ())
+            injection = Injection(fault, node, namespace, pod, spared, self._lift)
+            self._injections.append(injection)
+            self._revisit(injection)
+        return injection
+
+    def lift_all(self) -> None:
+        for injection in list(self._injections):
+            injection.lift()
+
+    def set_ready(self, node: str, ready: bool) -> None:
+        """Reports the node Ready or NotReady. The real node controller does the rest."""
+        status = {"conditions": statuses.node_conditions(ready=ready)}
+        self._api.patch(f"/api/v1/nodes/{node}/status", {"status": status}, "strategic")
+
+    def zero_extended_resources(self, node: str) -> None:
+        """Does what a kubelet does when it registers again."""
+        path = f"/api/v1/nodes/{node}/status"
+        capacity = self._api.get(path)["status"].get("capacity", {})
+        zeroes = {name: "0" for name in capacity if is_extended(name)}
+        self._api.patch(path, {"status": {"capacity": zeroes, "allocatable": zeroes}})
+
+    def _lift(self, injection: Injection) -> None:
+        with self._lock:
+            if injection in self._injections:
+                self._injections.remove(injection)
+                self._revisit(injection)
+
+    def _revisit(self, injection: Injection) -> None:
+        for name in filter(injection.stalls, self._nodes):
+            self._agenda(name).add(partial(self._sync_node, name))
+        for pod in filter(injection.covers, self._pods.values()):
+            self._plan(pod)
+
+    def _agenda(self, node: str) -> Agenda:
+        # One thread a node, so that two pods are never admitted into the same room.
+        return self._agendas[hash(node) % THREADS]
+
+    def _plan(self, pod: Pod, delay: float = 0) -> None:
+        self._agenda(pod.spec.node_name).add(partial(self._sync_pod, pod.metadata.uid), delay)
+
+    # Nodes
+
+    def _node_changed(self, node: Node) -> None:
+        name = node.metadata.name
+        with self._lock:
+            self._nodes[name] = node
+            for pod in self._pods_on[name].values():
+                self._plan(pod)
+        delay = self.allocatable_seconds if node.status.conditions else 0
+        self._agenda(name).add(partial(self._sync_node, name), delay)
+
+    def _node_removed(self, uid: str) -> None:
+        with self._lock:
+            self._nodes = {name: n for name, n in self._nodes.items() if n.metadata.uid != uid}
+
+    def _working(self, name: str) -> Node | None:
+        """The node, unless it is gone or its kubelet is stalled."""
+        with self._lock:
+            node = self._nodes.get(name)
+            if not node or node.metadata.annotations.get(faults.FAULT) == Fault.STALL:
+                return None
+            return None if any(each.stalls(name) for each in self._injections) else node
+
+    def _sync_node(self, name: str) -> None:
+        if not (node := self._working(name)):
+            return
+        capacity, allocatable = node.status.capacity, node.status.allocatable
+        status: Json = {}
+        if behind := {
+            resource: capacity.get(resource)
+            for resource in capacity | allocatable
+            # For the native resources, allocatable is less by what the node reserves.
+            if (is_extended(resource) or resource not in allocatable)
+            and capacity.get(resource) != allocatable.get(resource)
+        }:
+            status["allocatable"] = behind
+        if not node.status.conditions:
+            status["conditions"] = statuses.node_conditions()
+        if status:
+            self._report(f"/api/v1/nodes/{name}", node, status)
+
+    # Pods
+
+    def _pod_changed(self, pod: Pod) -> None:
+        if not pod.spec.node_name:
+            return
+        uid = pod.metadata.uid
+        with self._lock:
+            self._pods[uid] = self._pods_on[pod.spec.node_name][uid] = pod
+            self._bound_at.setdefault(uid, time.monotonic())
+            if pod.metadata.deletion_timestamp:
+                self._deleted_at.setdefault(uid, time.monotonic())
+            if pod.finished:
+                self._admitted.pop(uid, None)
+            elif pod.status.phase == "Running":
+                self._admitted[uid] = None
+        self._plan(pod)
+
+    def _pod_removed(self, uid: str) -> None:
+        with self._lock:
+            if pod := self._pods.pop(uid, None):
+                del self._pods_on[pod.spec.node_name][uid]
+            for facts in self._admitted, self._bound_at, self._deleted_at:
+                facts.pop(uid, None)
+
+    def _sync_pod(self, uid: str) -> None:
+        with self._lock:
+            pod = self._pods.get(uid)
+            if not pod or not (node := self._working(pod.spec.node_name)):
+                return
+            notes = pod.metadata.annotations
+            active = {
+                notes.get(faults.FAULT),
+                *(i.fault for i in self._injections if i.covers(pod)),
+            }
+            if pod.metadata.deletion_timestamp:
+                due = self._deleted_at[uid] + float(
+                    notes.get(faults.STOP_SECONDS, self.stop_seconds)
+                )
+            elif pod.status.phase == "Pending":
+                due = self._bound_at[uid] + float(
+                    notes.get(faults.START_SECONDS, self.start_seconds)
+                )
+            else:
+                due = 0
+        if Fault.STALL in active:
+            return
+        if (wait := due - time.monotonic()) > 0:
+            self._plan(pod, wait)
+        elif pod.metadata.deletion_timestamp:
+            if Fault.LINGER not in active:
+                self._finish_deleting(pod)
+        elif not pod.finished and (status := self._next_status(pod, node, active)):
+            self._report(pod.path, pod, status)
+
+    def _finish_deleting(self, pod: Pod) -> None:
+        if not pod.finished:
+            # A server ends cleanly on SIGTERM; a Job's pod has not done its work.
+            exit_code = 0 if pod.spec.restart_policy == "Always" else 143
+            self._report(pod.path, pod, statuses.finished(pod, exit_code))
+        else:
+            self._api.delete(pod.path, uid=pod.metadata.uid, grace=0)
+
+    def _next_status(self, pod: Pod, node: Node, active: set[str | None]) -> Json | None:
+        if pod.metadata.uid not in self._admitted:
+            if Fault.REJECT in active:
+                return statuses.rejected("UnexpectedAdmissionError", "the sandbox was told to")
+            if refusal := self._admit(pod, node):
+                return refusal
+        if Fault.FAIL in active or Fault.COMPLETE in active:
+            return statuses.finished(pod, 1 if Fault.FAIL in active else 0)
+        if Fault.CRASH_LOOP in active:
+            return None if pod.crash_looping else statuses.crash_looping(pod)
+        node_ready = any(c.type == "Ready" and c.status == "True" for c in node.status.conditions)
+        ready = node_ready and Fault.UNREADY not in active
+        if pod.status.phase == "Running" and pod.ready == ready and not pod.crash_looping:
+            return None
+        return statuses.running(pod, ready=ready)
+
+    def _admit(self, pod: Pod, node: Node) -> Json | None:
+        """Takes room for the pod, or gives the status that rejects it."""
+        name, wanted = node.metadata.name, pod.requests()
+        used: Counter[str] = Counter()
+        with self._lock:
+            for uid, other in self._pods_on[name].items():
+                if uid in self._admitted:
+                    self._admitted[uid] = requests = self._admitted[uid] or other.requests()
+                    used.update(requests)
+        refusal = _refusal(node, wanted, used)
+        if refusal:
+            # The scheduler may have seen a change of the node that our watch has yet to bring.
+            fresh = msgspec.json.decode(self._api.raw(f"/api/v1/nodes/{name}"), type=Node)
+            refusal = _refusal(fresh, wanted, used)
+        with self._lock:
+            if not refusal and pod.metadata.uid in self._pods:
+                self._admitted[pod.metadata.uid] = wanted
+        return refusal
+
+    def _report(self, path: str, seen: Node | Pod, status: Json) -> None:
+        unchanged = {"resourceVersion": seen.metadata.resource_version}
+        self._api.patch(f"{path}/status", {"metadata": unchanged, "status": status}, "strategic")
+
+
+def _refusal(node: Node, wanted: Counter[str], used: Counter[str]) -> Json | None:
+    allocatable = amounts(node.status.allocatable)
+    for resource, amount in wanted.items():
+        # A kubelet ignores a resource that its node does not list, but not one listed as zero.
+        if resource in allocatable and amount > allocatable[resource] - used[resource]:
+            return statuses.rejected(
+                f"OutOf{resource}",
+                f"Node didn't have enough resource: {resource}, requested: {amount}, "
+                f"used: {used[resource]}, capacity: {allocatable[resource]}",
+            )
+    return None

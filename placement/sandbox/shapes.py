@@ -1,0 +1,110 @@
+"""Nodes and pods as a kubelet sees them."""
+
+from collections import Counter
+
+from placement.sandbox.watching import Object, Shape
+
+
+class Condition(Shape):
+    type: str
+    status: str = ""
+
+
+class NodeStatus(Shape):
+    capacity: dict[str, str] = {}
+    allocatable: dict[str, str] = {}
+    conditions: list[Condition] = []
+
+
+class Node(Object):
+    status: NodeStatus
+
+
+class Resources(Shape):
+    requests: dict[str, str] = {}
+
+
+class Container(Shape):
+    name: str
+    image: str
+    resources: Resources
+    restart_policy: str = ""
+
+
+class PodSpec(Shape):
+    containers: list[Container]
+    init_containers: list[Container] = []
+    node_name: str = ""
+    restart_policy: str = "Always"
+    resources: Resources | None = None
+    overhead: dict[str, str] = {}
+
+
+class Waiting(Shape):
+    reason: str = ""
+
+
+class ContainerState(Shape):
+    waiting: Waiting | None = None
+
+
+class ContainerStatus(Shape):
+    state: ContainerState
+
+
+class PodStatus(Shape):
+    phase: str = "Pending"
+    start_time: str = ""
+    conditions: list[Condition] = []
+    container_statuses: list[ContainerStatus] = []
+
+
+class Pod(Object):
+    spec: PodSpec
+    status: PodStatus
+
+    @property
+    def path(self) -> str:
+        return f"/api/v1/namespaces/{self.metadata.namespace}/pods/{self.metadata.name}"
+
+    @property
+    def finished(self) -> bool:
+        return self.status.phase in {"Succeeded", "Failed"}
+
+    @property
+    def ready(self) -> bool:
+        return Condition(type="Ready", status="True") in self.status.conditions
+
+    @property
+    def crash_looping(self) -> bool:
+        backing_off = Waiting(reason="CrashLoopBackOff")
+        return any(each.state.waiting == backing_off for each in self.status.container_statuses)
+
+    def requests(self) -> Counter[str]:
+        running: Counter[str] = Counter()
+        peak: Counter[str] = Counter()
+        for container in self.spec.init_containers:
+            if container.restart_policy == "Always":
+                running += amounts(container.resources.requests)
+            else:
+                peak |= running + amounts(container.resources.requests)
+        for container in self.spec.containers:
+            running += amounts(container.resources.requests)
+        whole_pod = amounts(self.spec.resources.requests if self.spec.resources else {})
+        return Counter({**(running | peak), **whole_pod, "pods": 1}) + amounts(self.spec.overhead)
+
+
+def amounts(quantities: dict[str, str]) -> Counter[str]:
+    return Counter({name: amount(name, text) for name, text in quantities.items()})
+
+
+def is_extended(name: str) -> bool:
+    return "/" in name and "kubernetes.io/" not in name
+
+
+def amount(name: str, text: str) -> int:
+    number = text.rstrip("imkKMGTPE")
+    suffix = text[len(number) :]
+    power = "mBKMGTPE".index(suffix[:1].replace("k", "K") or "B") - 1
+    base = 1024 if suffix.endswith("i") else 1000
+    return round(float(number) * float(base) ** power * (1000 if name == "cpu" else 1))
