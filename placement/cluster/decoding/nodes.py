@@ -1,0 +1,56 @@
+"""Nodes. Most of a node's bytes are its list of images, which is skipped."""
+
+from sys import intern
+
+from msgspec import Raw, field, json
+
+from placement.cluster.decoding.shared import NULL, Metadata, Wire, cached, labels
+from placement.cluster.quantities import Resources, amounts
+from placement.cluster.records import Node, NodeInfo
+from placement.cluster.specs import Taint
+
+
+class _Spec(Wire):
+    unschedulable: bool = False
+    taints: tuple[Taint, ...] | None = None
+
+
+class _Condition(Wire):
+    type: str = ""
+    status: str = "Unknown"
+
+
+class _Status(Wire):
+    capacity: Raw = NULL
+    allocatable: Raw = NULL
+    conditions: list[_Condition] | None = None
+    node_info: NodeInfo | None = None
+
+
+class WireNode(Wire):
+    metadata: Metadata
+    spec: _Spec = field(default_factory=_Spec)
+    status: _Status = field(default_factory=_Status)
+
+
+@cached
+def _resources(data: bytes) -> Resources:
+    return {intern(name): value for name, value in amounts(json.decode(data)).items()}
+
+
+def node(wire: WireNode) -> Node:
+    metadata, status = wire.metadata, wire.status
+    return Node(
+        name=intern(metadata.name),
+        uid=metadata.uid,
+        resource_version=metadata.resource_version,
+        created=metadata.creation_timestamp,
+        labels=labels(bytes(metadata.labels)),
+        capacity=_resources(bytes(status.capacity)),
+        allocatable=_resources(bytes(status.allocatable)),
+        taints=wire.spec.taints or (),
+        cordoned=wire.spec.unschedulable,
+        terminating=metadata.deletion_timestamp is not None,
+        conditions={intern(each.type): intern(each.status) for each in status.conditions or ()},
+        info=status.node_info or NodeInfo(),
+    )

@@ -1,0 +1,335 @@
+"""Pods and pod templates: nearly all of the bytes that a watcher reads."""
+
+from sys import intern
+
+from msgspec import Raw, field, json, to_builtins
+from msgspec.structs import replace
+
+from placement.cluster.decoding import constraints, storage
+from placement.cluster.decoding.shared import (
+    NULL,
+    Metadata,
+    Object,
+    Wire,
+    cached,
+    controller,
+    labels,
+)
+from placement.cluster.quantities import Resources, thousandths
+from placement.cluster.records import Pod, Template
+from placement.cluster.specs import (
+    DEFAULT_SCHEDULER,
+    ClaimTemplate,
+    Container,
+    HostPort,
+    PodSpec,
+    Thousandths,
+    most,
+    totals,
+    with_totals,
+)
+
+
+class _Container(Wire):
+    name: str = ""
+    resources: Raw = NULL
+    ports: Raw = NULL
+    restart_policy: str = ""
+
+
+class _Present(Wire):
+    """A field of which only the presence matters."""
+
+
+class _ClaimSource(Wire):
+    claim_name: str
+
+
+class _Volume(Wire):
+    name: str = ""
+    persistent_volume_claim: _ClaimSource | None = None
+    ephemeral: Object | None = None
+    empty_dir: _Present | None = None
+    host_path: _Present | None = None
+    aws_elastic_block_store: _Present | None = None
+    azure_disk: _Present | None = None
+    cinder: _Present | None = None
+    gce_persistent_disk: _Present | None = None
+    iscsi: _Present | None = None
+    portworx_volume: _Present | None = None
+    rbd: _Present | None = None
+    vsphere_volume: _Present | None = None
+
+
+_NOT_DISKS = {"name", "persistentVolumeClaim", "ephemeral", "emptyDir", "hostPath"}
+
+
+class _Named(Wire):
+    name: str = ""
+
+
+class _Spec(Wire):
+    node_name: str = ""
+    containers: list[_Container] | None = None
+    init_containers: list[_Container] | None = None
+    resources: Raw = NULL
+    overhead: dict[str, str] | None = None
+    host_network: bool = False
+    scheduler_name: str = DEFAULT_SCHEDULER
+    scheduling_gates: list[_Named] | None = None
+    priority: int | None = None
+    priority_class_name: str = ""
+    preemption_policy: str | None = None
+    runtime_class_name: str | None = None
+    termination_grace_period_seconds: int = 30
+    node_selector: Raw = NULL
+    affinity: Raw = NULL
+    tolerations: Raw = NULL
+    topology_spread_constraints: Raw = NULL
+    volumes: list[_Volume] | None = None
+    resource_claims: list[_Named] | None = None
+    # Gang scheduling, after 1.34: the pod then waits for its whole group.
+    workload_ref: _Present | None = None
+    scheduling_group: _Present | None = None
+
+
+class _Condition(Wire):
+    type: str = ""
+    status: str = ""
+    reason: str = ""
+
+
+class _Waiting(Wire):
+    reason: str = ""
+
+
+class _State(Wire):
+    waiting: _Waiting | None = None
+
+
+class _ContainerStatus(Wire):
+    name: str = ""
+    state: _State | None = None
+    resources: Raw = NULL
+    allocated_resources: Raw = NULL
+
+
+class _Status(Wire):
+    phase: str = "Pending"
+    reason: str = ""
+    nominated_node_name: str = ""
+    resize: str = ""
+    conditions: list[_Condition] | None = None
+    container_statuses: list[_ContainerStatus] | None = None
+    init_container_statuses: list[_ContainerStatus] | None = None
+
+
+class _Annotations(Wire):
+    mirror: str | None = field(default=None, name="kubernetes.io/config.mirror")
+    safe: str = field(default="", name="cluster-autoscaler.kubernetes.io/safe-to-evict")
+    do_not_disrupt: str = field(default="", name="karpenter.sh/do-not-disrupt")
+    do_not_evict: str = field(default="", name="karpenter.sh/do-not-evict")
+    no_eviction: str | None = field(
+        default=None, name="descheduler.alpha.kubernetes.io/prefer-no-eviction"
+    )
+
+
+class _PodMetadata(Metadata):
+    annotations: _Annotations | None = None  # type: ignore[assignment]
+
+
+class WirePod(Wire):
+    metadata: _PodMetadata
+    spec: _Spec = field(default_factory=_Spec)
+    status: _Status = field(default_factory=_Status)
+
+
+class WireTemplate(Wire):
+    metadata: Metadata = field(default_factory=Metadata)
+    spec: _Spec = field(default_factory=_Spec)
+
+
+_encode = json.Encoder().encode
+_decode_spec = json.Decoder(_Spec).decode
+
+
+def exact(quantities: dict[str, str] | None) -> Thousandths:
+    return {intern(name): thousandths(text) for name, text in (quantities or {}).items()}
+
+
+@cached
+def _requirements(data: bytes) -> tuple[Thousandths, Thousandths]:
+    resources = json.decode(data) or {}
+    return exact(resources.get("requests")), exact(resources.get("limits"))
+
+
+@cached
+def _allocated(data: bytes) -> Thousandths:
+    return exact(json.decode(data))
+
+
+def _container(wire: _Container, host_network: bool) -> Container:
+    # On the host's network every port is a host port, though only a pod spells that out.
+    ports = tuple(
+        HostPort(number, port.get("protocol") or "TCP", port.get("hostIP") or "0.0.0.0")
+        for port in json.decode(wire.ports) or ()
+        if (number := port.get("hostPort") or (host_network and port.get("containerPort")))
+    )
+    requests, limits = _requirements(bytes(wire.resources))
+    return Container(intern(wire.name), requests, limits, ports, wire.restart_policy == "Always")
+
+
+@cached
+def _shared_spec(data: bytes) -> PodSpec:
+    wire = _decode_spec(data)
+    volumes = wire.volumes or []
+    affinity = constraints.affinity(bytes(wire.affinity))
+    spread, odd_spread = constraints.spread(bytes(wire.topology_spread_constraints))
+    tolerations, odd_tolerations = constraints.tolerations(bytes(wire.tolerations))
+    grouped = ("a scheduling group",) if wire.workload_ref or wire.scheduling_group else ()
+    pod_requests, pod_limits = _requirements(bytes(wire.resources))
+    spec = PodSpec(
+        containers=tuple(_container(each, wire.host_network) for each in wire.containers or ()),
+        init_containers=tuple(
+            _container(each, wire.host_network) for each in wire.init_containers or ()
+        ),
+        pod_requests=pod_requests,
+        pod_limits=pod_limits,
+        overhead=exact(wire.overhead),
+        scheduler=intern(wire.scheduler_name or DEFAULT_SCHEDULER),
+        gates=tuple(gate.name for gate in wire.scheduling_gates or ()),
+        priority=wire.priority or 0,
+        priority_class=intern(wire.priority_class_name),
+        preempts=wire.preemption_policy != "Never",
+        runtime_class=wire.runtime_class_name or "",
+        grace_seconds=wire.termination_grace_period_seconds,
+        node_selector=labels(bytes(wire.node_selector)),
+        node_affinity=affinity.nodes,
+        preferred_nodes=affinity.preferred_nodes,
+        tolerations=tolerations,
+        affinity=affinity.pods,
+        anti_affinity=affinity.anti_pods,
+        preferred_pods=affinity.preferred_pods,
+        spread=spread,
+        claims=tuple(
+            each.persistent_volume_claim.claim_name
+            for each in volumes
+            if each.persistent_volume_claim
+        ),
+        ephemeral_claims=tuple(
+            ClaimTemplate(
+                each.name, storage.claim_spec(each.ephemeral["volumeClaimTemplate"]["spec"])
+            )
+            for each in volumes
+            if each.ephemeral
+        ),
+        inline_disks=tuple(
+            sorted({kind for each in to_builtins(volumes) for kind in each} - _NOT_DISKS)
+        ),
+        empty_dir=any(each.empty_dir for each in volumes),
+        host_path=any(each.host_path for each in volumes),
+        resource_claims=tuple(claim.name for claim in wire.resource_claims or ()),
+        unknown=(*affinity.unknown, *odd_spread, *odd_tolerations, *grouped),
+    )
+    return with_totals(spec)
+
+
+def _spec(wire: _Spec) -> PodSpec:
+    """Blank what differs between siblings, so that the rest is the key to one shared spec."""
+    wire.node_name = ""
+    for volume in wire.volumes or ():
+        if volume.ephemeral is None:
+            volume.name = ""
+    return _shared_spec(_encode(wire))
+
+
+def template(wire: WireTemplate) -> Template:
+    node_name, spec = wire.spec.node_name, _spec(wire.spec)
+    return Template(
+        labels(bytes(wire.metadata.labels)),
+        replace(spec, node_name=node_name) if node_name else spec,
+    )
+
+
+def _resizing(
+    spec: PodSpec, statuses: list[_ContainerStatus], infeasible: bool
+) -> Resources | None:
+    """The scheduler counts the most of spec and status, or the status of a refused resize."""
+    held: dict[str, Thousandths] = {}
+    for status in statuses:
+        if status.resources != NULL:
+            actual = _requirements(bytes(status.resources))[0]
+            allocated = _allocated(bytes(status.allocated_resources))
+            same = not allocated or allocated == actual
+            held[status.name] = actual if same else most(actual, allocated)
+    if not held:
+        return None
+    for container in spec.containers + spec.init_containers:
+        if held.get(container.name, container.requests) != container.requests:
+            break
+    else:
+        return None
+
+    def holds(container: Container) -> Thousandths:
+        if container.name not in held:
+            return container.requests
+        return most(held[container.name], {} if infeasible else container.requests)
+
+    total = totals(
+        map(holds, spec.containers),
+        (
+            (holds(each) if each.sidecar else each.requests, each.sidecar)
+            for each in spec.init_containers
+        ),
+        spec.pod_requests,
+        spec.overhead,
+    )
+    return None if total == spec.requests else total
+
+
+def _do_not_evict(notes: _Annotations) -> tuple[str, ...]:
+    found: tuple[str, ...] = ()
+    if notes.safe == "false":
+        found += ("cluster-autoscaler.kubernetes.io/safe-to-evict=false",)
+    if notes.do_not_disrupt == "true":
+        found += ("karpenter.sh/do-not-disrupt=true",)
+    if notes.do_not_evict == "true":
+        found += ("karpenter.sh/do-not-evict=true",)
+    if notes.no_eviction is not None:
+        found += ("descheduler.alpha.kubernetes.io/prefer-no-eviction",)
+    return found
+
+
+def pod(wire: WirePod) -> Pod:
+    metadata, status, notes = wire.metadata, wire.status, wire.metadata.annotations
+    node, spec = intern(wire.spec.node_name), _spec(wire.spec)
+    ready, infeasible = False, status.resize == "Infeasible"
+    for condition in status.conditions or ():
+        if condition.type == "Ready":
+            ready = condition.status == "True"
+        elif condition.type == "PodResizePending":
+            infeasible = condition.reason == "Infeasible"
+    statuses = (status.init_container_statuses or []) + (status.container_statuses or [])
+    waiting = status.reason
+    if not ready and not waiting:
+        waits = (each.state.waiting for each in statuses if each.state and each.state.waiting)
+        waiting = next((each.reason for each in waits), "")
+    return Pod(
+        name=metadata.name,
+        namespace=intern(metadata.namespace),
+        uid=metadata.uid,
+        node=node,
+        nominated_node=status.nominated_node_name,
+        labels=labels(bytes(metadata.labels)),
+        generate_name=intern(metadata.generate_name),
+        owner=controller(bytes(metadata.owner_references)),
+        created=metadata.creation_timestamp,
+        spec=spec,
+        resizing=_resizing(spec, statuses, infeasible),
+        phase=intern(status.phase),
+        ready=ready,
+        terminating=metadata.deletion_timestamp is not None,
+        waiting=waiting,
+        static=notes is not None and notes.mirror is not None,
+        do_not_evict=_do_not_evict(notes) if notes else (),
+    )

@@ -1,0 +1,156 @@
+"""The controllers that make pods. All six kinds are read through one shape."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from msgspec import Raw, field, json
+
+from placement.cluster.decoding import pods, storage
+from placement.cluster.decoding.shared import (
+    NULL,
+    Metadata,
+    Object,
+    Wire,
+    annotations,
+    controller,
+    identity,
+    labels,
+)
+from placement.cluster.records import DaemonSet, Job, ReplicationController, Revision, Workload
+from placement.cluster.selectors import Selector
+from placement.cluster.specs import ClaimTemplate
+
+W = TypeVar("W", bound=Workload)
+
+
+class _Spec(Wire):
+    template: pods.WireTemplate = field(default_factory=pods.WireTemplate)
+    selector: Object | None = None
+    replicas: int = 1
+    parallelism: int = 1
+    strategy: Object = {}
+    update_strategy: Object = {}
+    min_ready_seconds: int = 0
+    progress_deadline_seconds: int | None = None
+    paused: bool = False
+    suspend: bool = False
+    ordinals: Object = {}
+    volume_claim_templates: list[Object] | None = None
+    backoff_limit: int | None = None
+    backoff_limit_per_index: int | None = None
+    pod_failure_policy: Object = {}
+
+
+class _Status(Wire):
+    observed_generation: int = 0
+    replicas: int = 0
+    ready_replicas: int = 0
+    available_replicas: int = 0
+    updated_replicas: int = 0
+    current_revision: str = ""
+    update_revision: str = ""
+    desired_number_scheduled: int = 0
+    current_number_scheduled: int = 0
+    number_ready: int = 0
+    number_available: int = 0
+    updated_number_scheduled: int = 0
+    active: int = 0
+    ready: int = 0
+    failed: int = 0
+
+
+class WireWorkload(Wire):
+    metadata: Metadata
+    spec: _Spec = field(default_factory=_Spec)
+    status: _Status = field(default_factory=_Status)
+
+
+def _manager(metadata: Metadata) -> str:
+    own = labels(bytes(metadata.labels))
+    marks = {*own, *annotations(metadata)}
+    if marks & {"argocd.argoproj.io/tracking-id", "argocd.argoproj.io/instance"}:
+        return "Argo CD"
+    if marks & {"kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name"}:
+        return "Flux"
+    if "meta.helm.sh/release-name" in marks or own.get("app.kubernetes.io/managed-by") == "Helm":
+        return "Helm"
+    return ""
+
+
+def _on_disruption(policy: Object) -> str:
+    for rule in policy.get("rules") or ():
+        for condition in rule.get("onPodConditions") or ():
+            if (condition["type"], condition.get("status", "True")) == ("DisruptionTarget", "True"):
+                return str(rule["action"])
+    return "Count"
+
+
+def workload(record: type[W]) -> Callable[[WireWorkload], W]:
+    def build(wire: WireWorkload) -> W:
+        metadata, spec, status = wire.metadata, wire.spec, wire.status
+        strategy = spec.strategy or spec.update_strategy
+        rolling = strategy.get("rollingUpdate") or {}
+        wanted: dict[type[Workload], int] = {
+            DaemonSet: status.desired_number_scheduled,
+            Job: spec.parallelism,
+        }
+        return record(
+            **identity(metadata),
+            owner=controller(bytes(metadata.owner_references)),
+            terminating=metadata.deletion_timestamp is not None,
+            managed_by=_manager(metadata),
+            generation=metadata.generation,
+            # A Job's status has no such field.
+            observed_generation=metadata.generation
+            if record is Job
+            else status.observed_generation,
+            selector=(
+                Selector.from_labels(spec.selector or {})
+                if record is ReplicationController
+                else Selector.from_object(spec.selector)
+            ),
+            template=pods.template(spec.template),
+            replicas=wanted.get(record, spec.replicas),
+            current_replicas=status.replicas or status.current_number_scheduled or status.active,
+            ready_replicas=status.ready_replicas or status.number_ready or status.ready,
+            available_replicas=status.available_replicas or status.number_available,
+            updated_replicas=status.updated_replicas or status.updated_number_scheduled,
+            strategy=strategy.get("type", ""),
+            max_surge=rolling.get("maxSurge", 0),
+            max_unavailable=rolling.get("maxUnavailable", 1),
+            min_ready_seconds=spec.min_ready_seconds,
+            progress_deadline=spec.progress_deadline_seconds,
+            paused=spec.paused or spec.suspend,
+            partition=rolling.get("partition", 0),
+            first_ordinal=spec.ordinals.get("start", 0),
+            current_revision=status.current_revision,
+            update_revision=status.update_revision,
+            claim_templates=tuple(
+                ClaimTemplate(each["metadata"]["name"], storage.claim_spec(each["spec"]))
+                for each in spec.volume_claim_templates or ()
+            ),
+            backoff_limit=spec.backoff_limit,
+            backoff_limit_per_index=spec.backoff_limit_per_index,
+            failed=status.failed,
+            on_disruption=_on_disruption(spec.pod_failure_policy),
+        )
+
+    return build
+
+
+class WireRevision(Wire):
+    metadata: Metadata
+    data: Raw = NULL
+
+
+class _RevisionData(Wire):
+    spec: _Spec
+
+
+def revision(wire: WireRevision) -> Revision:
+    owner = controller(bytes(wire.metadata.owner_references))
+    template = None
+    # Any controller may keep revisions, in a shape of its own.
+    if owner and (owner.api_version, owner.kind) == ("apps/v1", "StatefulSet"):
+        template = pods.template(json.decode(wire.data, type=_RevisionData).spec.template)
+    return Revision(**identity(wire.metadata), template=template)

@@ -1,0 +1,315 @@
+"""The cluster's objects, cut down to what placement needs.
+
+Records are frozen and share their parts, so never change a mapping in one: make another record
+with `msgspec.structs.replace`. They hold no environment values, commands or free annotations.
+"""
+
+from datetime import datetime
+
+from placement.cluster.quantities import Resources
+from placement.cluster.selectors import NOTHING, Labels, Selector
+from placement.cluster.specs import (
+    ClaimSpec,
+    ClaimTemplate,
+    NodeTerm,
+    Part,
+    PodSpec,
+    Taint,
+    Thousandths,
+    Toleration,
+)
+
+HASH_LABEL = "pod-template-hash"
+REVISION_LABEL = "controller-revision-hash"
+HOSTNAME_LABEL = "kubernetes.io/hostname"
+ZONE_LABEL = "topology.kubernetes.io/zone"
+
+
+class Record(Part, kw_only=True, frozen=True):
+    name: str
+    namespace: str = ""
+    uid: str = ""
+
+    @property
+    def kind(self) -> str:
+        return type(self).__name__
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.namespace, self.name
+
+
+class Owner(Part, frozen=True):
+    """An object's controller."""
+
+    kind: str
+    name: str
+    uid: str = ""
+    api_version: str = ""
+
+
+class NodeInfo(Part, rename="camel", frozen=True):
+    architecture: str = ""
+    operating_system: str = ""
+    os_image: str = ""
+    kernel_version: str = ""
+    kubelet_version: str = ""
+    container_runtime_version: str = ""
+
+
+class Node(Record, kw_only=True, frozen=True):
+    resource_version: str = ""
+    created: datetime | None = None
+    labels: Labels = {}
+    #: A resource that is absent is unknown or not offered, which differs from zero.
+    capacity: Resources = {}
+    allocatable: Resources = {}
+    taints: tuple[Taint, ...] = ()
+    cordoned: bool = False
+    terminating: bool = False
+    #: "True", "False" or "Unknown" by condition type.
+    conditions: Labels = {}
+    info: NodeInfo = NodeInfo()
+
+    @property
+    def ready(self) -> bool:
+        return self.conditions.get("Ready") == "True"
+
+    @property
+    def pressures(self) -> list[str]:
+        """The conditions that report trouble, such as MemoryPressure."""
+        return [
+            name
+            for name, status in self.conditions.items()
+            if status == "True" and name.endswith(("Pressure", "Unavailable"))
+        ]
+
+
+class Pod(Record, kw_only=True, frozen=True):
+    #: Empty while the pod waits for the scheduler.
+    node: str = ""
+    nominated_node: str = ""
+    labels: Labels = {}
+    generate_name: str = ""
+    owner: Owner | None = None
+    created: datetime | None = None
+    spec: PodSpec = PodSpec()
+    #: What the pod holds while a resize in place makes that differ from its spec.
+    resizing: Resources | None = None
+    phase: str = "Pending"
+    ready: bool = False
+    terminating: bool = False
+    #: Why a container waits (CrashLoopBackOff), or why the pod ended (Evicted, OutOfmemory).
+    waiting: str = ""
+    #: The mirror of a pod that a kubelet runs from a file.
+    static: bool = False
+    #: Its do-not-evict annotations, each as "key=value".
+    do_not_evict: tuple[str, ...] = ()
+
+    @property
+    def requests(self) -> Resources:
+        return self.spec.requests if self.resizing is None else self.resizing
+
+    @property
+    def limits(self) -> Resources:
+        return self.spec.limits
+
+    @property
+    def finished(self) -> bool:
+        """A finished pod takes no room. A terminating one still does."""
+        return self.phase in ("Succeeded", "Failed")
+
+    @property
+    def claims(self) -> tuple[str, ...]:
+        """The names of its PersistentVolumeClaims, those of ephemeral volumes included."""
+        if not self.spec.ephemeral_claims:
+            return self.spec.claims
+        made = (f"{self.name}-{volume.name}" for volume in self.spec.ephemeral_claims)
+        return (*self.spec.claims, *made)
+
+
+class Template(Part, frozen=True):
+    labels: Labels = {}
+    spec: PodSpec = PodSpec()
+
+
+class Workload(Record, kw_only=True, frozen=True):
+    owner: Owner | None = None
+    terminating: bool = False
+    #: "Argo CD", "Flux", "Helm" or "".
+    managed_by: str = ""
+    generation: int = 0
+    observed_generation: int = 0
+    selector: Selector = NOTHING
+    template: Template = Template()
+    #: How many pods it wants: a Job's parallelism, a DaemonSet's count of nodes.
+    replicas: int = 0
+    current_replicas: int = 0
+    ready_replicas: int = 0
+    available_replicas: int = 0
+    updated_replicas: int = 0
+    #: RollingUpdate, Recreate, OnDelete or "".
+    strategy: str = ""
+    #: A count or a percentage, as written.
+    max_surge: int | str = 0
+    max_unavailable: int | str = 1
+    min_ready_seconds: int = 0
+    progress_deadline: int | None = None
+    #: A paused Deployment or a suspended Job.
+    paused: bool = False
+    partition: int = 0
+    first_ordinal: int = 0
+    current_revision: str = ""
+    update_revision: str = ""
+    claim_templates: tuple[ClaimTemplate, ...] = ()
+    backoff_limit: int | None = None
+    backoff_limit_per_index: int | None = None
+    failed: int = 0
+    #: What a Job's pod failure policy does about an eviction: Ignore, Count, FailJob, FailIndex.
+    on_disruption: str = "Count"
+
+
+class Deployment(Workload, frozen=True):
+    pass
+
+
+class ReplicaSet(Workload, frozen=True):
+    pass
+
+
+class StatefulSet(Workload, frozen=True):
+    pass
+
+
+class DaemonSet(Workload, frozen=True):
+    pass
+
+
+class Job(Workload, frozen=True):
+    pass
+
+
+class ReplicationController(Workload, frozen=True):
+    pass
+
+
+WORKLOADS: dict[str, type[Workload]] = {
+    each.__name__: each
+    for each in (Deployment, ReplicaSet, StatefulSet, DaemonSet, Job, ReplicationController)
+}
+
+
+class Revision(Record, kw_only=True, frozen=True):
+    """A ControllerRevision: the template that a StatefulSet had at one time."""
+
+    template: Template | None = None
+
+
+class Budget(Record, kw_only=True, frozen=True):
+    selector: Selector = NOTHING
+    min_available: int | str | None = None
+    max_unavailable: int | str | None = None
+    always_evicts_unready: bool = False
+    disruptions_allowed: int = 0
+    current_healthy: int = 0
+    desired_healthy: int = 0
+    expected_pods: int = 0
+
+
+class Claim(Record, kw_only=True, frozen=True):
+    spec: ClaimSpec = ClaimSpec()
+    volume: str = ""
+    #: The volume controller has finished binding it.
+    bound: bool = False
+    lost: bool = False
+    terminating: bool = False
+    #: The node for which a volume is being provisioned.
+    selected_node: str = ""
+    owner: Owner | None = None
+
+
+class Volume(Record, kw_only=True, frozen=True):
+    labels: Labels = {}
+    storage_class: str = ""
+    attributes_class: str = ""
+    access_modes: tuple[str, ...] = ()
+    size: int = 0
+    volume_mode: str = "Filesystem"
+    node_affinity: tuple[NodeTerm, ...] | None = None
+    #: The CSI driver that attaches it, also for an in-tree disk, and its name there.
+    driver: str = ""
+    handle: str = ""
+    #: The namespace, name and UID of the claim that has it or has reserved it.
+    claim: tuple[str, str, str] | None = None
+    available: bool = False
+    terminating: bool = False
+
+
+class StorageClass(Record, kw_only=True, frozen=True):
+    provisioner: str = ""
+    waits_for_consumer: bool = False
+    allowed_topologies: tuple[Selector, ...] = ()
+    default: bool = False
+    created: datetime | None = None
+
+
+class CSINode(Record, kw_only=True, frozen=True):
+    #: How many volumes each driver can attach.
+    limits: Resources = {}
+
+
+class CSIDriver(Record, kw_only=True, frozen=True):
+    tracks_capacity: bool = False
+
+
+class StorageCapacity(Record, kw_only=True, frozen=True):
+    storage_class: str = ""
+    nodes: Selector = NOTHING
+    largest_volume: int | None = None
+
+
+class Attachment(Record, kw_only=True, frozen=True):
+    node: str = ""
+    driver: str = ""
+    volume: str = ""
+
+
+class Namespace(Record, kw_only=True, frozen=True):
+    labels: Labels = {}
+    terminating: bool = False
+
+
+class LimitRange(Record, kw_only=True, frozen=True):
+    """The defaults for containers."""
+
+    requests: Thousandths = {}
+    limits: Thousandths = {}
+
+
+class RuntimeClass(Record, kw_only=True, frozen=True):
+    overhead: Thousandths = {}
+    node_selector: Labels = {}
+    tolerations: tuple[Toleration, ...] = ()
+
+
+class PriorityClass(Record, kw_only=True, frozen=True):
+    value: int = 0
+    default: bool = False
+    preempts: bool = True
+
+
+class Service(Record, kw_only=True, frozen=True):
+    selector: Selector = NOTHING
+
+
+class NetworkPolicy(Record, kw_only=True, frozen=True):
+    #: The label keys by which it selects pods: its own, and their peers.
+    label_keys: frozenset[str] = frozenset()
+
+
+class Quota(Record, kw_only=True, frozen=True):
+    #: By the quota's own names ("requests.cpu", "pods"); every CPU figure is in millicores.
+    hard: Resources = {}
+    used: Resources = {}
+    #: Over scope names: Exists for a plain scope, In or NotIn for PriorityClass.
+    scopes: Selector = Selector()
