@@ -92,7 +92,11 @@ CHANNEL_LAYERS = {
     "default": {
         "BACKEND": "channels_redis.core.RedisChannelLayer",
         # The layer blocks for 5 s at a time, which is also redis-py's default socket timeout.
-        "CONFIG": {"hosts": [{"address": REDIS_URL, "socket_timeout": 15}]},
+        "CONFIG": {
+            "hosts": [{"address": REDIS_URL, "socket_timeout": 15, "socket_connect_timeout": 2}],
+            # Web processes join again every second, so this only sheds those that have died.
+            "group_expiry": 30,
+        },
     }
 }
 

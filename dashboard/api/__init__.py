@@ -2,7 +2,7 @@
 
 from ninja import NinjaAPI
 
-from dashboard.api import auth, openapi, parsing, problems
+from dashboard.api import auth, clusters, openapi, parsing, problems
 
 api = NinjaAPI(
     title="Podyard",
@@ -15,3 +15,4 @@ api = NinjaAPI(
 problems.install(api)
 
 api.add_router("", openapi.router)
+api.add_router("", clusters.router)

@@ -58,8 +58,8 @@ def report(cluster: str, stale: str | None) -> None:
 
 
 def withdraw(cluster: str) -> None:
-    with redis().pipeline() as pipe:
-        pipe.delete(key(cluster, "status")).zrem(_WATCHED, cluster).execute()
+    redis().zrem(_WATCHED, cluster)
+    redis().delete(key(cluster, "status"))
 
 
 def watched() -> list[str]:

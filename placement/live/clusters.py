@@ -9,7 +9,7 @@ from django.conf import settings
 
 from placement.kube import config
 from placement.kube.api import Api
-from placement.kube.errors import BadConfig
+from placement.kube.errors import BadConfig, Forbidden, NotFound
 from placement.live import bus
 from placement.live.errors import Missing
 from placement.live.models import Cluster
@@ -54,12 +54,10 @@ def require(name: str) -> None:
 
 
 def bind(context: str, api: Api) -> Cluster:
-    """Tie the context's name to the cluster that it reaches, or check that it still does."""
-    uid = _identify(api)
+    """Tie the context's name to the cluster that it reaches, unless it is tied already."""
     cluster, _ = Cluster.objects.get_or_create(
-        name=name_for(context), defaults={"uid": uid, "context": context}
+        name=name_for(context), defaults={"uid": _identify(api), "context": context}
     )
-    _check(cluster, uid)
     return cluster
 
 
@@ -74,19 +72,26 @@ def api_for(name: str) -> Api:
         raise BadConfig(bus.staleness(name) or f"The cluster {name!r} has not been reached yet.")
     _connections.pop(name, None)  # After a failure, the kubeconfig is read again.
     api = api or config.connect(cluster.context)
-    _check(cluster, _identify(api))
+    verify(cluster, api)
     _connections[name] = (api, time.monotonic())
     return api
 
 
-def _identify(api: Api) -> str:
-    return str(api.get("/api/v1/namespaces/kube-system")["metadata"]["uid"])
-
-
-def _check(cluster: Cluster, uid: str) -> None:
-    if uid != cluster.uid:
+def verify(cluster: Cluster, api: Api) -> None:
+    if _identify(api) != cluster.uid:
         raise WrongCluster(
             f"The context {cluster.context!r} now reaches another cluster than the one whose "
             f"slots and history are in {settings.PODYARD_DATA_DIR}. Rename the context with "
             "`kubectl config rename-context`, or set PODYARD_DATA_DIR to another folder."
         )
+
+
+def _identify(api: Api) -> str:
+    try:
+        return str(api.get("/api/v1/namespaces/kube-system")["metadata"]["uid"])
+    except Forbidden as error:
+        raise Forbidden(
+            403, f"Podyard needs to get the namespace kube-system, to tell clusters apart: {error}"
+        ) from error
+    except (NotFound, KeyError, TypeError) as error:
+        raise BadConfig(f"The server at {api.server} is not a Kubernetes API server.") from error

@@ -14,14 +14,14 @@ import inspect
 import logging
 import typing
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Concatenate, Generic, Literal, ParamSpec, TypeVar, cast
 
 import msgspec
 
 from placement.cluster.mirror import View
-from placement.live import bus
+from placement.live import bus, clusters
 from placement.live.errors import Missing, Unavailable
 
 __all__ = ["Missing", "Unavailable", "question"]
@@ -61,6 +61,8 @@ class Question(Generic[P, R]):
     def ask(self, cluster: str, /, *args: P.args, **kwargs: P.kwargs) -> R:
         """The watcher's answer. Raises `Unavailable` rather than give an old or late one."""
         if cause := bus.staleness(cluster):
+            if cause == bus.NO_WATCHER:
+                clusters.require(cluster)
             raise Unavailable(cause)
         bound = inspect.signature(self._function).bind(cast(View, None), *args, **kwargs)
         arguments = dict(list(bound.arguments.items())[1:])
@@ -107,17 +109,19 @@ def _exchange(cluster: str, request: Request) -> Reply:
     raise Unavailable(cause or f"The watcher did not answer within {DEADLINE_SECONDS} s.")
 
 
-def incoming(cluster: str, wait: float) -> Iterator[Request]:
-    """The watcher's side: the next request, if one comes in time."""
-    if popped := bus.redis().blpop([bus.key(cluster, "questions")], wait):
-        yield msgspec.json.decode(cast(list[bytes], popped)[1], type=Request)
+def next_request(cluster: str, wait: float) -> Request | None:
+    """The watcher's side. None if nothing is asked in that time."""
+    popped = cast(list[bytes] | None, bus.redis().blpop([bus.key(cluster, "questions")], wait))
+    return msgspec.json.decode(popped[1], type=Request) if popped else None
 
 
 def respond(cluster: str, request: Request, view: View, stale: str | None) -> None:
     reply = Reply.encode("unavailable", stale) if stale else _answer(request, view)
     box = bus.key(cluster, f"reply:{request.id}")
     with bus.redis().pipeline() as pipe:
-        pipe.rpush(box, reply).expire(box, DEADLINE_SECONDS).execute()
+        pipe.rpush(box, reply)
+        pipe.expire(box, DEADLINE_SECONDS)
+        pipe.execute()
 
 
 def _answer(request: Request, view: View) -> bytes:

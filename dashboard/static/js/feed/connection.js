@@ -16,6 +16,7 @@ const STALE_AFTER_MS = 4000;
 const REDIAL_AFTER_MS = 20000;
 const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 3000;
+const ASK_EVERY_MS = 3000;
 const DENIALS = [4401, 4403];
 
 export class Connection {
@@ -28,6 +29,7 @@ export class Connection {
   #socket = null;
   #failures = 0;
   #resyncing = false;
+  #asked = 0;
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #timer;
   /** @type {Set<(status: Status) => void>} */
@@ -55,7 +57,8 @@ export class Connection {
 
   /**
    * Notices are not kept for a viewer who is away. The type "resync" says that some may have been
-   * missed: fetch again what they describe. It also comes first on every connection.
+   * missed: fetch again what they describe. It also comes first on every connection. The type
+   * "gone" says that this viewer's list of clusters no longer has this one.
    * @param {string} type
    * @param {(notice: Notice) => void} listener
    */
@@ -73,18 +76,43 @@ export class Connection {
       this.#receive(JSON.parse(data));
     };
     socket.onclose = ({ code, reason }) => {
-      if (!DENIALS.includes(code)) return this.#redial();
-      clearTimeout(this.#timer);
-      this.#report("stale", reason, true);
+      if (DENIALS.includes(code)) this.#giveUp(reason);
+      else this.#redial();
     };
     this.#after(REDIAL_AFTER_MS, () => this.#redial());
   }
 
-  #redial() {
+  #hangUp() {
+    clearTimeout(this.#timer);
     if (this.#socket) {
       this.#socket.onmessage = this.#socket.onclose = null;
       this.#socket.close();
     }
+  }
+
+  /** @param {string} cause */
+  #giveUp(cause) {
+    this.#hangUp();
+    this.#report("stale", cause, true);
+  }
+
+  /** A browser does not tell why a handshake was refused. The list of clusters does. */
+  async #askWhy() {
+    if (Date.now() - this.#asked < ASK_EVERY_MS) return;
+    this.#asked = Date.now();
+    const [, prefix, cluster] = this.#url.pathname.match(/(.*)\/ws\/v1\/clusters\/(.*)/) ?? [];
+    const origin = this.#url.origin.replace("ws", "http");
+    const response = await fetch(`${origin}${prefix}/api/v1/clusters`).catch(() => null);
+    if (response?.status === 401) this.#giveUp("You are signed out. Sign in again.");
+    if (!response?.ok) return;
+    /** @type {{items: {name: string}[]}} */
+    const { items } = await response.json();
+    if (items.length && !items.some(({ name }) => name === cluster)) this.#tell({ type: "gone" });
+  }
+
+  #redial() {
+    this.#hangUp();
+    if (this.#failures > 0) void this.#askWhy();
     this.#report("stale", "The connection to Podyard is lost. Trying again.");
     const longest = Math.min(FIRST_RETRY_MS * 2 ** this.#failures++, LONGEST_RETRY_MS);
     // At random, so that a restarted server does not get all its viewers in one instant.
@@ -105,12 +133,18 @@ export class Connection {
       if (this.#store && !this.#store.apply(frame)) this.#resync();
     } else if (frame.type === "heartbeat") {
       this.#failures = 0;
+      if (frame.stale && !frame.epoch) void this.#askWhy();
       if (frame.stale) this.#report("stale", frame.stale);
       else if (this.#store && !this.#store.apply(frame)) this.#resync();
       else this.#report("live", null);
     } else {
-      for (const listener of this.#noticeListeners.get(frame.type) ?? []) listener(frame);
+      this.#tell(frame);
     }
+  }
+
+  /** @param {Notice} notice */
+  #tell(notice) {
+    for (const listener of this.#noticeListeners.get(notice.type) ?? []) listener(notice);
   }
 
   #resync() {

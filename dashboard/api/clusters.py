@@ -1,0 +1,106 @@
+"""Clusters, and their nodes and pods as the watcher sees them."""
+
+from typing import Annotated
+
+from ninja import Query, Router, Schema
+
+from dashboard.api.problems import Problem
+from dashboard.callers import Request
+from placement.access.grants import Role
+from placement.cluster.selectors import Selector, SelectorError
+from placement.live import bus, clusters, inventory, lookups
+
+router = Router(tags=["clusters"])
+
+C = "/clusters/{cluster}"
+# Kubernetes' own limit on nodes, so that one page can hold them all.
+LONGEST_PAGE = 5000
+Limit = Annotated[int, Query(ge=1, le=LONGEST_PAGE)]
+
+
+class ClusterSummary(Schema):
+    name: str
+    stale: str | None
+
+
+class Clusters(Schema):
+    items: list[ClusterSummary]
+
+
+@router.get("/clusters", response=Clusters)
+def list_clusters(request: Request) -> Clusters:
+    """The clusters on which the caller has a role. `stale` says why one is not current."""
+    seen = filter(request.auth.sees, clusters.names())
+    return Clusters(items=[ClusterSummary(name=name, stale=bus.staleness(name)) for name in seen])
+
+
+@router.get(f"{C}/nodes", response=inventory.NodePage)
+def list_nodes(
+    request: Request,
+    cluster: str,
+    selector: str = "",
+    cursor: str = "",
+    limit: Limit = LONGEST_PAGE,
+) -> inventory.NodePage:
+    """Nodes by name. `requested` counts the pods of every namespace."""
+    return inventory.nodes.ask(cluster, _parse(selector), cursor, limit)
+
+
+@router.get(f"{C}/nodes/{{name}}", response=inventory.NodeDetail)
+def get_node(request: Request, cluster: str, name: str) -> inventory.NodeDetail:
+    return inventory.node.ask(cluster, name)
+
+
+@router.get(f"{C}/nodes/{{name}}/events", response=lookups.Events)
+def list_node_events(request: Request, cluster: str, name: str) -> lookups.Events:
+    """Newest first. They can name any pod, so this needs a cluster-wide grant."""
+    request.auth.require(Role.VIEWER, cluster)
+    return lookups.node_events(cluster, inventory.node.ask(cluster, name).name)
+
+
+@router.get(f"{C}/pods", response=inventory.PodPage)
+def list_pods(
+    request: Request,
+    cluster: str,
+    namespace: str = "",
+    node: str = "",
+    selector: str = "",
+    cursor: str = "",
+    limit: Limit = 1000,
+) -> inventory.PodPage:
+    """The pods that the caller may read, by namespace and name, finished ones included."""
+    readable = request.auth.namespaces(cluster)
+    if namespace:
+        request.auth.require(Role.VIEWER, cluster, namespace)
+        readable = frozenset([namespace])
+    namespaces = None if readable is None else list(readable)
+    return inventory.pods.ask(cluster, namespaces, node or None, _parse(selector), cursor, limit)
+
+
+@router.get(f"{C}/pods/{{namespace}}/{{name}}", response=inventory.PodDetail)
+def get_pod(request: Request, cluster: str, namespace: str, name: str) -> inventory.PodDetail:
+    return _find(request, cluster, namespace, name)
+
+
+@router.get(f"{C}/pods/{{namespace}}/{{name}}/events", response=lookups.Events)
+def list_pod_events(request: Request, cluster: str, namespace: str, name: str) -> lookups.Events:
+    """Newest first."""
+    return lookups.pod_events(cluster, namespace, _find(request, cluster, namespace, name).uid)
+
+
+@router.get(f"{C}/pods/{{namespace}}/{{name}}/usage", response=lookups.PodUsage)
+def get_pod_usage(request: Request, cluster: str, namespace: str, name: str) -> lookups.PodUsage:
+    """From the metrics API. Where that has no sample, `unavailable` says why."""
+    return lookups.pod_usage(cluster, namespace, _find(request, cluster, namespace, name).name)
+
+
+def _find(request: Request, cluster: str, namespace: str, name: str) -> inventory.PodDetail:
+    request.auth.require(Role.VIEWER, cluster, namespace)
+    return inventory.pod.ask(cluster, namespace, name)
+
+
+def _parse(selector: str) -> Selector:
+    try:
+        return Selector.parse(selector)
+    except SelectorError as error:
+        raise Problem(422, str(error)) from error

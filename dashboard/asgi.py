@@ -1,0 +1,13 @@
+"""Pages and the API over HTTP, and each cluster's feed over a websocket."""
+
+import os
+
+from channels.routing import ProtocolTypeRouter, URLRouter
+from django.core.asgi import get_asgi_application
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "dashboard.settings")
+http = get_asgi_application()
+
+from dashboard.consumers import routes  # noqa: E402 (needs the apps to be loaded)
+
+application = ProtocolTypeRouter({"http": http, "websocket": URLRouter(routes)})

@@ -1,0 +1,228 @@
+"""A mirror as the feed's snapshots and batches. docs/feed.md describes them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, get_args
+
+from msgspec import Raw, json
+
+from placement.cluster.mirror import Change, View
+from placement.cluster.records import Node, Pod, Workload
+from placement.cluster.selectors import Labels
+from placement.kube.metrics import Used
+from placement.live import summary
+
+_STATUS_CODES = {status: code for code, status in enumerate(get_args(summary.Status))}
+_encode = json.Encoder().encode
+
+
+class Position(NamedTuple):
+    epoch: str
+    seq: int
+
+
+class Usage(NamedTuple):
+    nodes: Mapping[str, Used]
+    unavailable: str | None = None
+
+
+class Encoder:
+    """Collects what changes in a view, and gives it out as frames. It keeps no copy of the view."""
+
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._usage = Usage({}, "Usage has not been read yet.")
+        self._usage_changed = False
+        # Each changed object as the last frame had it.
+        self._nodes: dict[str, Node | None] = {}
+        self._pods: dict[tuple[str, str], Pod | None] = {}
+        self._adopted: set[tuple[str, str]] = set()
+
+    @property
+    def backlog(self) -> int:
+        return len(self._nodes) + len(self._pods) + self._usage_changed
+
+    def note(self, changes: Iterable[Change]) -> None:
+        for old, new in changes:
+            record = new or old
+            if isinstance(record, Pod):
+                self._pods.setdefault(record.key, old if isinstance(old, Pod) else None)
+            elif isinstance(record, Node):
+                self._nodes.setdefault(record.name, old if isinstance(old, Node) else None)
+            elif _lineage(old) != _lineage(new):
+                # A ReplicaSet can arrive after its pods, and only it names their Deployment.
+                for each in (old, new):
+                    if isinstance(each, Workload) and each.kind != "Deployment":
+                        for pod in self._view.pods_of(each):
+                            self._pods.setdefault(pod.key, pod)
+                            self._adopted.add(pod.key)
+
+    def note_usage(self, usage: Usage) -> None:
+        if usage != self._usage:
+            self._usage = usage
+            self._usage_changed = True
+
+    def snapshot(self, position: Position) -> bytes:
+        view, frame = self._view, _Frame(self._view)
+        for node in view.nodes.values():
+            frame.add_node(node)
+        frame.add_pods(pod for pod in view.all(Pod) if not pod.finished)
+        for name in list(frame.names):
+            frame.add_load(name)
+        self._settle()
+        frame.add_usage(self._usage)
+        return frame.encode("snapshot", position)
+
+    def batch(self, position: Position) -> bytes | None:
+        """What changed since the last frame, or None if viewers would see no difference."""
+        view, frame = self._view, _Frame(self._view)
+        for name, before in self._nodes.items():
+            if (node := view.nodes.get(name)) is None:
+                if before:
+                    frame.drop_node(name)
+            elif before is None or _describe(before) != _describe(node):
+                frame.add_node(node)
+        changed, loaded = [], set()
+        for key, known in self._pods.items():
+            old, new = _shown(known), _shown(view.pod(*key))
+            if _looks(old) == _looks(new) and key not in self._adopted:
+                continue
+            if new:
+                changed.append(new)
+            elif old:
+                frame.drop_pod(old)
+            if _weight(old) != _weight(new):
+                loaded |= {pod.node for pod in (old, new) if pod and pod.node}
+        frame.add_pods(changed)
+        for name in sorted(loaded):
+            frame.add_load(name)
+        usage_changed = self._usage_changed
+        self._settle()
+        if usage_changed:
+            frame.add_usage(self._usage)
+        return frame.encode("batch", position) if frame else None
+
+    def _settle(self) -> None:
+        # Viewers forget the usage of a node that goes, so a later snapshot must not bring it back.
+        if self._usage_changed or self._nodes:
+            nodes, unavailable = self._usage
+            present = self._view.nodes
+            self._usage = Usage({n: used for n, used in nodes.items() if n in present}, unavailable)
+        self._usage_changed = False
+        self._nodes, self._pods, self._adopted = {}, {}, set()
+
+
+class _Frame:
+    def __init__(self, view: View) -> None:
+        self.names: dict[str, int] = {}
+        self._view = view
+        self._nodes: dict[bytes, dict[str, Any]] = {}
+        self._gone: list[int] = []
+        self._loads: list[object] = []
+        self._usage: dict[str, object] = {}
+        self._families: dict[str, dict[bytes, list[str | int]]] = defaultdict(dict)
+        self._gone_pods: dict[str, list[str]] = defaultdict(list)
+
+    def __bool__(self) -> bool:
+        return bool(self.names or self._usage or self._families or self._gone_pods)
+
+    def add_node(self, node: Node) -> None:
+        description = _describe(node)
+        family = self._nodes.setdefault(_encode(description), {**description, "members": []})
+        family["members"].append(self._index(node.name))
+
+    def drop_node(self, name: str) -> None:
+        self._gone.append(self._index(name))
+
+    def add_load(self, name: str) -> None:
+        view = self._view
+        self._loads.append((self._index(name), view.requested(name), summary.limits(view, name)))
+
+    def add_usage(self, usage: Usage) -> None:
+        nodes = [(self._index(name), *used) for name, used in usage.nodes.items()]
+        self._usage = {"unavailable": usage.unavailable, "nodes": nodes}
+
+    def add_pods(self, pods: Iterable[Pod]) -> None:
+        # Siblings share their parts, so the parts' identities find most pods' family at once.
+        shortcuts: dict[object, list[str | int]] = {}
+        for pod in pods:
+            name, prefix = pod.name, _prefix(pod)
+            suffix = name[len(prefix) :]
+            values = pod.labels.values()
+            if name in values or suffix in values or pod.static or not pod.owner:
+                members = self._family(pod, prefix)
+            else:
+                shape = pod.resizing if pod.resizing is not None else pod.spec
+                key = (pod.namespace, prefix, id(pod.owner), id(pod.labels), id(shape))
+                members = shortcuts.get(key) or shortcuts.setdefault(key, self._family(pod, prefix))
+            node = self._index(pod.node) if pod.node else -1
+            members += (suffix, node, _STATUS_CODES[summary.status(pod)])
+
+    def drop_pod(self, pod: Pod) -> None:
+        self._gone_pods[pod.namespace].append(pod.name)
+
+    def encode(self, type: str, position: Position) -> bytes:
+        namespaces: dict[str, dict[str, object]] = defaultdict(dict)
+        for namespace, families in self._families.items():
+            namespaces[namespace]["pods"] = [(Raw(key), pods) for key, pods in families.items()]
+        for namespace, names in self._gone_pods.items():
+            namespaces[namespace]["gone"] = names
+        parts = {
+            "names": list(self.names),
+            "nodes": list(self._nodes.values()),
+            "gone": self._gone,
+            "loads": self._loads,
+            "usage": self._usage,
+            "namespaces": namespaces,
+        }
+        filled = {name: part for name, part in parts.items() if part}
+        return _encode({"type": type, **position._asdict(), **filled})
+
+    def _family(self, pod: Pod, prefix: str) -> list[str | int]:
+        labels = _pack(pod.labels, pod.name, pod.name[len(prefix) :])
+        workload = summary.workload(self._view, pod)
+        traits = _encode((prefix, *workload, pod.requests, pod.limits, labels, pod.static))
+        return self._families[pod.namespace].setdefault(traits, [])
+
+    def _index(self, name: str) -> int:
+        return self.names.setdefault(name, len(self.names))
+
+
+def _prefix(pod: Pod) -> str:
+    if pod.static:
+        return pod.name.removesuffix(pod.node)
+    prefix = pod.generate_name or (f"{pod.owner.name}-" if pod.owner else "")
+    return prefix if pod.name.startswith(prefix) else ""
+
+
+def _pack(labels: Labels, name: str, suffix: str) -> dict[str, str | int]:
+    own = {suffix: 1, name: 0}
+    return {key: own.get(value, value) for key, value in labels.items()}
+
+
+def _describe(node: Node) -> dict[str, Any]:
+    return {
+        "labels": _pack(node.labels, node.name, node.name),
+        "capacity": node.capacity,
+        "allocatable": node.allocatable,
+        "taints": node.taints,
+        "cordoned": node.cordoned,
+        "ready": node.ready,
+        "pressure": node.pressures,
+    }
+
+
+def _shown(pod: Pod | None) -> Pod | None:
+    return None if pod is None or pod.finished else pod
+
+
+def _weight(pod: Pod | None) -> object:
+    return pod and (pod.node, pod.requests, pod.limits)
+
+
+def _looks(pod: Pod | None) -> object:
+    return pod and (_weight(pod), summary.status(pod), pod.labels, pod.owner, pod.static)
+
+
+def _lineage(record: object) -> object:
+    return (record.uid, record.owner) if isinstance(record, Workload) else None

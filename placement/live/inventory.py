@@ -1,0 +1,179 @@
+"""Questions about which nodes and pods there are.
+
+The answers are dataclasses, which serve msgspec on the way from the watcher and the API's schema
+alike. `namespaces` are those that the asker may read, or None for all.
+"""
+
+import heapq
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+
+from placement.cluster.mirror import View
+from placement.cluster.records import Node, Pod
+from placement.cluster.selectors import Selector
+from placement.live import facts, summary
+from placement.live.errors import Missing
+from placement.live.facts import Fact
+from placement.live.questions import question
+
+
+@dataclass
+class TaintInfo:
+    key: str
+    value: str
+    effect: str
+
+
+@dataclass
+class NodeSummary:
+    name: str
+    uid: str
+    labels: dict[str, str]
+    capacity: dict[str, int]
+    allocatable: dict[str, int]
+    requested: dict[str, int]
+    limits: dict[str, int]
+    taints: list[TaintInfo]
+    cordoned: bool
+    ready: bool
+    pressure: list[str]
+
+
+@dataclass
+class NodeDetail(NodeSummary):
+    created: datetime | None
+    conditions: dict[str, str]
+    facts: list[Fact]
+
+
+@dataclass
+class NodePage:
+    items: list[NodeSummary]
+    cursor: str | None
+
+
+@dataclass
+class WorkloadName:
+    kind: str
+    name: str
+
+
+@dataclass
+class PodSummary:
+    namespace: str
+    name: str
+    uid: str
+    node: str | None
+    workload: WorkloadName
+    requests: dict[str, int]
+    limits: dict[str, int]
+    labels: dict[str, str]
+    phase: str
+    status: str
+
+
+@dataclass
+class PodDetail(PodSummary):
+    created: datetime | None
+    reason: str
+    facts: list[Fact]
+
+
+@dataclass
+class PodPage:
+    items: list[PodSummary]
+    cursor: str | None
+
+
+@question
+def nodes(view: View, selector: Selector, after: str, limit: int) -> NodePage:
+    chosen = (n for n, node in view.nodes.items() if n > after and selector.matches(node.labels))
+    names = heapq.nsmallest(limit + 1, chosen)
+    items = [_node(view, view.nodes[name]) for name in names[:limit]]
+    return NodePage(items, items[-1].name if len(names) > limit else None)
+
+
+@question
+def node(view: View, name: str) -> NodeDetail:
+    if (found := view.nodes.get(name)) is None:
+        raise Missing(f"There is no node named {name!r}.")
+    return NodeDetail(
+        **vars(_node(view, found)),
+        created=found.created,
+        conditions=dict(found.conditions),
+        facts=facts.of_node(found),
+    )
+
+
+@question
+def pods(
+    view: View,
+    namespaces: list[str] | None,
+    node: str | None,
+    selector: Selector,
+    after: str,
+    limit: int,
+) -> PodPage:
+    start_namespace, _, start_name = after.partition("/")
+
+    def in_order() -> Iterator[Pod]:
+        for namespace in sorted(view.namespaces_of(Pod) if namespaces is None else namespaces):
+            if namespace >= start_namespace:
+                start = start_name if namespace == start_namespace else ""
+                chosen = (
+                    pod
+                    for pod in view.all(Pod, namespace)
+                    if pod.name > start and node in (None, pod.node)
+                    if selector.matches(pod.labels)
+                )
+                yield from heapq.nsmallest(limit + 1, chosen, key=lambda pod: pod.name)
+
+    found = list(islice(in_order(), limit + 1))
+    items = [_pod(view, pod) for pod in found[:limit]]
+    return PodPage(items, "/".join(found[limit - 1].key) if len(found) > limit else None)
+
+
+@question
+def pod(view: View, namespace: str, name: str) -> PodDetail:
+    if (found := view.pod(namespace, name)) is None:
+        raise Missing(f"There is no pod named {name!r} in the namespace {namespace!r}.")
+    return PodDetail(
+        **vars(_pod(view, found)),
+        created=found.created,
+        reason=found.waiting,
+        facts=facts.of_pod(view, found),
+    )
+
+
+def _node(view: View, node: Node) -> NodeSummary:
+    return NodeSummary(
+        name=node.name,
+        uid=node.uid,
+        labels=dict(node.labels),
+        capacity=dict(node.capacity),
+        allocatable=dict(node.allocatable),
+        requested=dict.fromkeys(("cpu", "memory", "pods", *node.allocatable), 0)
+        | dict(view.requested(node.name)),
+        limits=summary.limits(view, node.name),
+        taints=[TaintInfo(taint.key, taint.value, taint.effect) for taint in node.taints],
+        cordoned=node.cordoned,
+        ready=node.ready,
+        pressure=node.pressures,
+    )
+
+
+def _pod(view: View, pod: Pod) -> PodSummary:
+    return PodSummary(
+        namespace=pod.namespace,
+        name=pod.name,
+        uid=pod.uid,
+        node=pod.node or None,
+        workload=WorkloadName(*summary.workload(view, pod)),
+        requests=dict(pod.requests),
+        limits=dict(pod.limits),
+        labels=dict(pod.labels),
+        phase=pod.phase,
+        status="finished" if pod.finished else summary.status(pod),
+    )

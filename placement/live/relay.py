@@ -1,0 +1,203 @@
+"""A web process's end of the feed: one member of a cluster's group, serving all its viewers.
+
+A member for each viewer would cost Redis and the event loop that many times the work, and the
+layer drops what a slow member does not read, without a word.
+"""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Iterator
+from typing import Any
+
+import msgspec
+from channels.layers import get_channel_layer
+
+from placement.live import bus, journal
+from placement.live.encoder import Position
+from placement.live.journal import Opening
+from placement.live.notices import EVERYONE
+
+log = logging.getLogger(__name__)
+
+QUEUE_LENGTH = 256  # About 25 s of batches from a busy cluster.
+RESYNC = '{"type":"resync"}'
+WAITING = "Waiting for the watcher to publish the cluster's state."
+
+Message = dict[str, Any]
+MayRead = Callable[[str | None], bool]
+
+
+class Viewer:
+    """The frames for one socket, in order, each narrowed to what the viewer may read.
+
+    `may_read` takes a namespace, or None for the whole cluster.
+    """
+
+    def __init__(self, relay: "Relay", may_read: MayRead, *, wants_state: bool) -> None:
+        self._relay = relay
+        self._may_read = may_read
+        self._wants_state = wants_state
+        self._queue: deque[Message] = deque()
+        self._wake = asyncio.Event()
+        self._position: Position | None = None
+        self._behind = True
+
+    def offer(self, message: Message) -> None:
+        """Never waits, so that a viewer who has stopped reading delays nobody."""
+        if len(self._queue) >= QUEUE_LENGTH:
+            self._queue.clear()
+            self.resync()
+        self._queue.append(message)
+        self._wake.set()
+
+    def resync(self) -> None:
+        self._behind = True
+        self._position = None
+        self._wake.set()
+
+    async def frames(self) -> AsyncIterator[str]:
+        while True:
+            if self._behind:
+                self._behind = False
+                async for frame in self._open():
+                    yield frame
+            elif self._queue:
+                if text := self._next(self._queue.popleft()):
+                    yield text
+            else:
+                self._wake.clear()
+                await self._wake.wait()
+
+    async def _open(self) -> AsyncIterator[str]:
+        opening, stale = await self._relay.opening()
+        if opening is None:
+            yield _heartbeat(None, stale or WAITING)
+            return
+        if opening.position == self._position:
+            return  # The message that looked like a gap was a late one from an earlier epoch.
+        self._position = opening.position
+        if self._wants_state:
+            for frame in (opening.snapshot, *opening.batches):
+                yield self._narrow(frame)
+        yield RESYNC
+        yield _heartbeat(opening.position, stale)
+
+    def _next(self, message: Message) -> str | None:
+        if message["type"] == "notice":
+            namespace = message["namespace"]
+            return message["text"] if namespace == EVERYONE or self._may_read(namespace) else None
+        stale = message.get("stale")
+        is_batch = message["type"] == "batch"
+        at = self._position
+        ahead = message["seq"] - at.seq if at and at.epoch == message["epoch"] else None
+        if is_batch and ahead == 1:
+            self._position = Position(message["epoch"], message["seq"])
+            return self._narrow(message["text"]) if self._wants_state else None
+        if stale or (ahead is not None and ahead <= 0):
+            return None if is_batch else _heartbeat(at, stale)
+        self._behind = True
+        return None
+
+    def _narrow(self, frame: str) -> str:
+        if self._may_read(None):
+            return frame
+        parts = msgspec.json.decode(frame, type=dict[str, msgspec.Raw])
+        if "namespaces" in parts:
+            namespaces = msgspec.json.decode(parts["namespaces"], type=dict[str, msgspec.Raw])
+            kept = {name: part for name, part in namespaces.items() if self._may_read(name)}
+            parts["namespaces"] = msgspec.Raw(msgspec.json.encode(kept))
+        return msgspec.json.encode(parts).decode()
+
+
+class Relay:
+    def __init__(self, cluster: str) -> None:
+        self.viewers: set[Viewer] = set()
+        self._cluster = cluster
+        self._layer: Any = get_channel_layer()
+        self._opening: Opening | None = None
+        self._reading = asyncio.Lock()
+        self._joined = asyncio.Event()
+        self._heard = time.monotonic()
+        self._task = asyncio.create_task(self._run())
+
+    async def opening(self) -> tuple[Opening | None, str | None]:
+        """The journal as it is now, and why that is stale, if it is."""
+        await self._joined.wait()  # Join first and read second, so that nothing falls between.
+        async with self._reading:
+            return await asyncio.to_thread(self._read)
+
+    def close(self) -> None:
+        self._task.cancel()
+
+    def _read(self) -> tuple[Opening | None, str | None]:
+        try:
+            self._opening = journal.read(self._cluster, self._opening)
+        except bus.RedisError:
+            return None, bus.NO_REDIS
+        return self._opening, bus.staleness(self._cluster)
+
+    async def _run(self) -> None:
+        channel = await self._layer.new_channel()
+        try:
+            await asyncio.gather(self._listen(channel), self._stay(channel))
+        finally:
+            with contextlib.suppress(bus.RedisError, OSError):
+                await self._layer.group_discard(bus.group(self._cluster), channel)
+
+    async def _listen(self, channel: str) -> None:
+        while True:
+            try:
+                message = await self._layer.receive(channel)
+            except (bus.RedisError, OSError) as error:
+                log.debug("Cannot receive from Redis: %s", error)
+                await asyncio.sleep(bus.HEARTBEAT_SECONDS / 4)
+                continue
+            if message["type"] != "notice":
+                self._heard = time.monotonic()
+            self._offer(message)
+
+    async def _stay(self, channel: str) -> None:
+        """Join again and again: membership expires, and goes when Redis is emptied."""
+        while True:
+            cause = None
+            try:
+                await self._layer.group_add(bus.group(self._cluster), channel)
+            except (bus.RedisError, OSError):
+                cause = bus.NO_REDIS
+            self._joined.set()
+            if not cause and time.monotonic() - self._heard > 1.5 * bus.HEARTBEAT_SECONDS:
+                cause = await asyncio.to_thread(bus.staleness, self._cluster)
+            if cause:
+                self._offer({"type": "heartbeat", "epoch": "", "seq": 0, "stale": cause})
+            await asyncio.sleep(bus.HEARTBEAT_SECONDS)
+
+    def _offer(self, message: Message) -> None:
+        for viewer in self.viewers:
+            viewer.offer(message)
+
+
+_relays: dict[str, Relay] = {}
+
+
+@contextlib.contextmanager
+def join(cluster: str, may_read: MayRead, *, wants_state: bool = True) -> Iterator[Viewer]:
+    if cluster not in _relays:
+        _relays[cluster] = Relay(cluster)
+    relay = _relays[cluster]
+    viewer = Viewer(relay, may_read, wants_state=wants_state)
+    relay.viewers.add(viewer)
+    try:
+        yield viewer
+    finally:
+        relay.viewers.remove(viewer)
+        if not relay.viewers:
+            _relays.pop(cluster).close()
+
+
+def _heartbeat(position: Position | None, stale: str | None) -> str:
+    epoch, seq = position or ("", 0)
+    beat = {"type": "heartbeat", "epoch": epoch, "seq": seq, "stale": stale}
+    return msgspec.json.encode(beat).decode()

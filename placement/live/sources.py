@@ -1,0 +1,95 @@
+"""The threads that wait on the network for a watcher. They only ever put things in its inbox."""
+
+import logging
+import threading
+from collections.abc import Callable
+from functools import partial
+
+from django.db import close_old_connections
+
+from placement.cluster.kinds import KINDS
+from placement.kube import metrics
+from placement.kube.errors import KubeError
+from placement.kube.reflector import News, Reflector
+from placement.live import bus, hooks, questions
+from placement.live.encoder import Usage
+from placement.live.link import Link
+
+log = logging.getLogger(__name__)
+
+PROBE_SECONDS = 2.0
+USAGE_SECONDS = 15.0  # metrics-server's own default resolution
+
+Item = News | Usage | questions.Request | Exception
+
+
+class Sources:
+    def __init__(self, cluster: str, link: Link, inbox: Callable[[Item], None]) -> None:
+        self._cluster = cluster
+        self._link = link
+        self._inbox = inbox
+        self._stopped = threading.Event()
+        self._reflectors = {kind.name: Reflector(kind, link.api, inbox) for kind in KINDS}
+
+    def start(self) -> None:
+        for name, reflector in self._reflectors.items():
+            self._spawn(name, reflector.run)
+        self._repeat("probe", PROBE_SECONDS, self._probe)
+        self._repeat("questions", 0, self._take_question)
+
+    def start_jobs(self) -> None:
+        """Start what needs the cluster to have been reached."""
+        self._repeat("usage", USAGE_SECONDS, self._read_usage)
+        for seconds, job in hooks.jobs:
+            self._repeat(job.__name__, seconds, partial(self._run_job, job))
+
+    def stop(self) -> None:
+        self._stopped.set()
+        for reflector in self._reflectors.values():
+            reflector.stop()
+
+    def _probe(self) -> None:
+        try:
+            self._link.api()
+        except KubeError:
+            for reflector in self._reflectors.values():
+                reflector.interrupt()
+
+    def _take_question(self) -> None:
+        try:
+            if request := questions.next_request(self._cluster, bus.HEARTBEAT_SECONDS):
+                self._inbox(request)
+        except bus.RedisError:
+            self._stopped.wait(bus.HEARTBEAT_SECONDS / 4)
+
+    def _read_usage(self) -> None:
+        try:
+            self._inbox(Usage(metrics.of_nodes(self._link.api())))
+        except KubeError as error:
+            self._inbox(Usage({}, str(error)))
+
+    def _run_job(self, job: hooks.Job) -> None:
+        try:
+            job(self._cluster)
+        except Exception:
+            log.exception("The job %s.%s failed", job.__module__, job.__name__)
+        close_old_connections()
+
+    def _repeat(self, name: str, seconds: float, action: Callable[[], None]) -> None:
+        def loop() -> None:
+            action()
+            while not self._stopped.wait(seconds):
+                action()
+
+        self._spawn(name, loop)
+
+    def _spawn(self, name: str, work: Callable[[], None]) -> None:
+        def run() -> None:
+            try:
+                work()
+            except Exception as error:
+                # A watcher short of a thread would pass off an old mirror as current.
+                self._inbox(error)
+
+        # A daemon, because a request in flight cannot be cut short.
+        threading.Thread(target=run, name=f"{self._cluster}:{name}", daemon=True).start()

@@ -1,0 +1,40 @@
+"""What the grid and the API alike say of a pod or a node."""
+
+from typing import Literal
+
+from placement.cluster.mirror import View
+from placement.cluster.records import Pod
+
+Status = Literal["pending", "starting", "ready", "unready", "crash-looping", "terminating"]
+
+# A container that waits for any other reason, such as ImagePullBackOff, needs someone's help.
+_ORDINARY_WAITS = ("", "ContainerCreating", "PodInitializing")
+
+
+def status(pod: Pod) -> Status:
+    if pod.terminating:
+        return "terminating"
+    if not pod.node:
+        return "pending"
+    if pod.ready:
+        return "ready"
+    if pod.waiting == "CrashLoopBackOff":
+        return "crash-looping"
+    return "starting" if pod.phase == "Pending" and pod.waiting in _ORDINARY_WAITS else "unready"
+
+
+def workload(view: View, pod: Pod) -> tuple[str, str]:
+    """The kind and name of its top owner. A pod without one stands for itself."""
+    if pod.static:
+        # Its owner is its node, but the copies of one manifest belong together.
+        return "Pod", pod.name.removesuffix(f"-{pod.node}")
+    owner = view.top_owner(pod)
+    return (owner.kind, owner.name) if owner else ("Pod", pod.name)
+
+
+def limits(view: View, node: str) -> dict[str, int]:
+    total: dict[str, int] = {}
+    for pod in view.pods_on(node):
+        for resource, amount in pod.spec.limits.items():
+            total[resource] = total.get(resource, 0) + amount
+    return total

@@ -1,0 +1,141 @@
+"""The owner of one cluster's mirror.
+
+One thread applies the news, answers questions and publishes, in the order in which they came. So
+the mirror needs no lock, and a question sees every event that was read before it was asked.
+"""
+
+import contextlib
+import logging
+import queue
+import threading
+import time
+from typing import Any
+
+from django.db import close_old_connections
+
+from placement.cluster.kinds import KINDS, Kind
+from placement.cluster.mirror import Change, Mirror
+from placement.kube.reflector import Changed, Following, Listed, Unreadable
+from placement.live import bus, clusters, hooks, journal, questions
+from placement.live.encoder import Encoder, Usage
+from placement.live.link import Link
+from placement.live.sources import Item, Sources
+
+log = logging.getLogger(__name__)
+
+# The least time between two batches. After a quiet spell, a change goes out at once.
+BATCH_SECONDS = 0.1
+STARTING = "Reading the cluster's state."
+
+
+class Watcher:
+    def __init__(self, context: str) -> None:
+        self.cluster = clusters.name_for(context)
+        self._inbox: queue.SimpleQueue[Item] = queue.SimpleQueue()
+        self._link = Link(context)
+        self._sources = Sources(self.cluster, self._link, self._inbox.put)
+        self._mirror = Mirror()
+        self._encoder = Encoder(self._mirror)
+        self._writer = journal.Writer(self.cluster, self._encoder)
+        self._troubles: dict[Kind[Any], str] = dict.fromkeys(KINDS, STARTING)
+        self._loaded = False
+        self._unheard: list[Change] = []
+        self._reported: str | None = STARTING
+        self._redis_down = False
+        self._next_batch = self._next_heartbeat = 0.0
+
+    @property
+    def stale(self) -> str | None:
+        """Why the mirror may be behind the cluster."""
+        causes = (cause for cause in self._troubles.values() if cause != STARTING)
+        return self._link.trouble or next(causes, STARTING if self._troubles else None)
+
+    def run(self, stopped: threading.Event) -> None:
+        self._sources.start()
+        try:
+            while not stopped.is_set():
+                wait = self._next_batch - time.monotonic()
+                with contextlib.suppress(queue.Empty):
+                    self._take(self._inbox.get(timeout=wait if wait > 0 else BATCH_SECONDS))
+                if time.monotonic() >= self._next_batch:
+                    self._pass_on()
+        finally:
+            self._sources.stop()
+            with contextlib.suppress(bus.RedisError):
+                self._writer.heartbeat(bus.NO_WATCHER)
+            self._writer.close()
+
+    def _take(self, item: Item) -> None:
+        mirror = self._mirror
+        match item:
+            case Changed(record, deleted):
+                if change := mirror.remove(record) if deleted else mirror.put(record):
+                    self._note([change])
+            case questions.Request():
+                with contextlib.suppress(bus.RedisError):  # The asker learns of that by itself.
+                    questions.respond(self.cluster, item, mirror, self.stale)
+            case Listed(kind, records):
+                self._note(mirror.replace(kind, records))
+            case Following(kind, None):
+                mirror.version = self._link.version
+                self._troubles.pop(kind, None)
+            case Following(kind, str(trouble)):
+                self._troubles[kind] = trouble
+            case Unreadable(kind, cause):
+                if kind.record not in mirror.unreadable:
+                    log.warning("%s: %s", self.cluster, cause)
+                self._note(mirror.mark_unreadable(kind, cause))
+                self._troubles.pop(kind, None)
+            case Usage():
+                self._encoder.note_usage(item)
+            case Exception():
+                raise item
+
+    def _note(self, changes: list[Change]) -> None:
+        if self._loaded:  # Until then, the first snapshot is still to come.
+            self._encoder.note(changes)
+        self._unheard += changes
+
+    def _pass_on(self) -> None:
+        stale = self.stale
+        first = not self._loaded and not stale
+        self._loaded |= first
+        busy = self._encoder.backlog or self._unheard or self._writer.lost
+        try:
+            self._publish(stale)
+        except bus.RedisError as error:
+            if not self._redis_down:
+                log.warning("%s: %s (%s)", self.cluster, bus.NO_REDIS, error)
+            self._redis_down = self._writer.lost = True
+        if first:
+            self._sources.start_jobs()
+        if self._loaded and (self._unheard or first):
+            self._call_listeners()
+        if busy:
+            self._next_batch = time.monotonic() + BATCH_SECONDS
+
+    def _publish(self, stale: str | None) -> None:
+        due = time.monotonic() >= self._next_heartbeat
+        if self._loaded:
+            if due:
+                self._writer.check()
+            if self._encoder.backlog or self._writer.lost:
+                self._writer.publish(stale)
+        if due or stale != self._reported:
+            self._writer.heartbeat(stale)
+            self._next_heartbeat = time.monotonic() + bus.HEARTBEAT_SECONDS
+            self._redis_down = False
+        if stale != self._reported:
+            # Recovery from the first reading is the ordinary course, and no news.
+            level = logging.WARNING if stale or self._reported != STARTING else logging.INFO
+            log.log(level, "%s: %s", self.cluster, stale or "Following the cluster.")
+            self._reported = stale
+
+    def _call_listeners(self) -> None:
+        changes, self._unheard = self._unheard, []
+        for listener in hooks.listeners:
+            try:
+                listener(self.cluster, self._mirror, changes)
+            except Exception:
+                log.exception("The listener %s.%s failed", listener.__module__, listener.__name__)
+        close_old_connections()
