@@ -1,11 +1,102 @@
-"""The `podyard` command. Each subcommand is a Django management command."""
+"""The `podyard` command. Each subcommand is a Django management command.
 
+The database is brought up to date before a command runs, unless the command's class says
+`needs_database = False`. Django's own commands, such as `check`, work too but are not listed.
+"""
+
+import difflib
 import os
 import sys
+from importlib import metadata
 
-from django.core.management import execute_from_command_line
+import django
+from django.core import management
+from django.core.exceptions import ImproperlyConfigured
+from django.db import DatabaseError, connections
+
+from placement.host.errors import HostError
+from placement.kube.errors import KubeError
+
+DJANGO_OPTIONS = {
+    "--force-color",
+    "--no-color",
+    "--pythonpath",
+    "--settings",
+    "--traceback",
+    "--verbosity",
+    "--version",
+}
 
 
 def main() -> None:
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "dashboard.settings")
-    execute_from_command_line(sys.argv)
+    if sys.platform == "win32":
+        sys.exit("podyard: Windows is not supported. Run Podyard in WSL.")
+    # Not a default: the shell may be set up for some other Django project.
+    os.environ["DJANGO_SETTINGS_MODULE"] = "dashboard.settings"
+    try:
+        django.setup()
+        _dispatch(sys.argv[1:] or ["--help"])
+    except (management.CommandError, HostError, ImproperlyConfigured, KubeError) as error:
+        print(f"podyard: {error}", file=sys.stderr)
+        sys.exit(getattr(error, "returncode", 1))
+    except DatabaseError as error:
+        cause = str(error).strip().partition("\n")[0]
+        sys.exit(f"podyard: Cannot use the database: {cause}. See DATABASE_URL, PODYARD_DATA_DIR.")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python would complain again as it flushes.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+
+
+def _dispatch(arguments: list[str]) -> None:
+    name, *rest = arguments
+    known = management.get_commands()
+    own = sorted(command for command, app in known.items() if app == "dashboard")
+    if name == "help" and rest:
+        _dispatch([*rest, "--help"])
+    elif name in {"help", "--help", "-h"}:
+        print(_overview(own))
+    elif name == "--version":
+        print(_version())
+    elif name in own:
+        _run(name, rest)
+    elif name in known:
+        management.execute_from_command_line(["podyard", *arguments])
+    else:
+        near = "".join(f" Did you mean {n}?" for n in difflib.get_close_matches(name, own, n=1))
+        raise management.CommandError(
+            f"There is no command {name!r}.{near} See `podyard --help`.", returncode=2
+        )
+
+
+def _run(name: str, arguments: list[str]) -> None:
+    command = management.load_command_class("dashboard", name)
+    command.requires_system_checks = []
+    command.suppressed_base_arguments = DJANGO_OPTIONS
+    command._called_from_command_line = True  # type: ignore[attr-defined]
+    options = vars(command.create_parser("podyard", name).parse_args(arguments))
+    try:
+        if getattr(command, "needs_database", True):
+            from dashboard import database
+
+            database.migrate()
+        command.execute(*options.pop("args", ()), **options)
+    finally:
+        connections.close_all()
+
+
+def _overview(names: list[str]) -> str:
+    lines = ["usage: podyard COMMAND [options]", "", "commands:"]
+    for name in names:
+        summary = management.load_command_class("dashboard", name).help.partition(". ")[0]
+        lines.append(f"  {name:<11}{summary.rstrip('.')}")
+    return "\n".join([*lines, "", "`podyard COMMAND --help` says more about each."])
+
+
+def _version() -> str:
+    try:
+        return metadata.version("podyard")
+    except metadata.PackageNotFoundError:
+        return "unknown (not installed)"

@@ -1,7 +1,10 @@
 """Reading settings from the environment, with errors that name the variable."""
 
+import hashlib
 import os
+import re
 import secrets
+import stat
 import tempfile
 from pathlib import Path
 
@@ -44,6 +47,21 @@ def data_dir() -> Path:
             f"Cannot use {path} for data: {error.strerror}. Set PODYARD_DATA_DIR to another folder."
         ) from error
     return path
+
+
+def redis_socket(folder: Path) -> Path:
+    """Where the private Redis of this data folder listens."""
+    path = folder / "redis.sock"
+    # A socket's path has room for 103 bytes on macOS, and Celery cannot read a quoted one.
+    if re.fullmatch(r"[\w./-]{1,103}", str(path), re.ASCII):
+        return path
+    # Not TMPDIR, which can be as long, and can differ between two shells.
+    short = Path(f"/tmp/podyard-user-{os.getuid()}")
+    short.mkdir(mode=0o700, exist_ok=True)
+    found = short.lstat()
+    if found.st_uid != os.getuid() or found.st_mode != stat.S_IFDIR | 0o700:
+        raise ImproperlyConfigured(f"{short} is not private to you. Remove it, or set REDIS_URL.")
+    return short / f"{hashlib.sha256(bytes(folder.resolve())).hexdigest()[:16]}.sock"
 
 
 def secret_key(folder: Path) -> str:

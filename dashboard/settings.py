@@ -84,9 +84,9 @@ if DATABASES["default"]["ENGINE"] == "django.db.backends.sqlite3":
     }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-# Redis. `podyard up` starts its own and hands its address to the processes that it supervises.
+# Redis. `podyard up` starts its own, where every command with the same data folder finds it.
 
-REDIS_URL = env.text("REDIS_URL") or f"unix://{PODYARD_DATA_DIR / 'redis.sock'}"
+REDIS_URL = env.text("REDIS_URL") or f"unix://{env.redis_socket(PODYARD_DATA_DIR)}"
 
 CHANNEL_LAYERS = {
     "default": {

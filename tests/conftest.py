@@ -5,13 +5,22 @@ from django.conf import settings
 from redis import Redis
 
 from placement.host import redis_server
+from placement.kube import installation
 from placement.sandbox.cluster import Sandbox
+from tests.support.stack import Stack
 from tests.support.yard import Yard
 
 
 @pytest.fixture(scope="session")
 def sandbox():
-    with Sandbox(mutating_policies=True) as running:
+    """Kubernetes 1.34 with the hold policy. A test that removes it needs a Sandbox of its own."""
+    with Sandbox(mutating_policies=True, prepare=lambda p: installation.install(p.api)) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def stack(sandbox):
+    with Stack(sandbox) as running:
         yield running
 
 
@@ -28,3 +37,11 @@ def redis():
     with Redis.from_url(settings.REDIS_URL) as client:
         yield client
     server.kill()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.failed and (running := getattr(item, "funcargs", {}).get("stack")):
+        report.sections.append(("The end of the stack's log", running.log()[-6000:]))
+    return report

@@ -37,3 +37,11 @@ def free_port() -> int:
                 _chosen.add(port)
                 return port
     raise HostError("No port is free on 127.0.0.1.")
+
+
+def answers(host: str, port: int) -> bool:
+    try:
+        socket.create_connection((host, port), timeout=1).close()
+    except OSError:
+        return False
+    return True

@@ -7,11 +7,12 @@ from functools import partial
 
 import msgspec
 
+from placement.cluster.quantities import is_extended
 from placement.kube.api import Api, Json
 from placement.sandbox import faults, statuses
 from placement.sandbox.agenda import Agenda
 from placement.sandbox.faults import Fault, Injection
-from placement.sandbox.shapes import Node, Pod, amounts, is_extended
+from placement.sandbox.shapes import Node, Pod, amounts
 from placement.sandbox.watching import Watch
 
 THREADS = 4

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from placement.cluster.quantities import amount
 from placement.sandbox.watching import Object, Shape
 
 
@@ -96,15 +97,3 @@ class Pod(Object):
 
 def amounts(quantities: dict[str, str]) -> Counter[str]:
     return Counter({name: amount(name, text) for name, text in quantities.items()})
-
-
-def is_extended(name: str) -> bool:
-    return "/" in name and "kubernetes.io/" not in name
-
-
-def amount(name: str, text: str) -> int:
-    number = text.rstrip("imkKMGTPE")
-    suffix = text[len(number) :]
-    power = "mBKMGTPE".index(suffix[:1].replace("k", "K") or "B") - 1
-    base = 1024 if suffix.endswith("i") else 1000
-    return round(float(number) * float(base) ** power * (1000 if name == "cpu" else 1))

@@ -1,0 +1,40 @@
+"""Bringing the database's tables up to date, so that nobody has a migration to remember."""
+
+import contextlib
+import fcntl
+from collections.abc import Iterator
+from pathlib import Path
+
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+
+# Any number that nothing else in the database locks; these are the bytes of "podyard".
+_ADVISORY_LOCK = int.from_bytes(b"podyard")
+
+
+def migrate() -> None:
+    """Quiet, quick where there is nothing to do, and safe for processes that start together."""
+    with _alone():
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", verbosity=0, interactive=False)
+
+
+@contextlib.contextmanager
+def _alone() -> Iterator[None]:
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_lock(%s)", [_ADVISORY_LOCK])
+            try:
+                yield
+            finally:
+                cursor.execute("SELECT pg_advisory_unlock(%s)", [_ADVISORY_LOCK])
+        return
+    with (settings.PODYARD_DATA_DIR / "migrate.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        # It holds sessions, and SQLite would make it readable by every user.
+        with contextlib.suppress(OSError):
+            Path(connection.settings_dict["NAME"]).touch(mode=0o600, exist_ok=False)
+        yield

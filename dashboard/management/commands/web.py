@@ -1,0 +1,38 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand
+
+from dashboard.management import serving
+from placement.host import ports
+
+# Browsers send only short control messages on the socket.
+MAX_SOCKET_MESSAGE_BYTES = 65536
+DRAIN_SECONDS = 5
+
+
+class Command(BaseCommand):
+    help = "Serve the pages, the API and the websocket. `podyard up` runs this for you."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        serving.add_port(parser)
+        serving.add_host(parser)
+
+    def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
+        import uvicorn
+
+        settings.ALLOWED_HOSTS.append(serving.in_url(serving.reachable(host)))
+        config = uvicorn.Config(
+            "dashboard.asgi:application",
+            lifespan="off",
+            log_config=None,
+            access_log=False,  # A sign-in link has its key in the query string.
+            server_header=False,
+            ws_max_size=MAX_SOCKET_MESSAGE_BYTES,
+            timeout_graceful_shutdown=DRAIN_SECONDS,
+        )
+        # Before listening, so that an open port means a server that works.
+        config.load()
+        serving_socket = ports.listen(host, port)
+        uvicorn.Server(config).run(sockets=[serving_socket])
