@@ -135,8 +135,8 @@ class _Frame:
         self._gone.append(self._index(name))
 
     def add_load(self, name: str) -> None:
-        view = self._view
-        self._loads.append((self._index(name), view.requested(name), summary.limits(view, name)))
+        requested = dict(self._view.requested(name))
+        self._loads.append((self._index(name), requested, summary.limits(self._view, name)))
 
     def add_usage(self, usage: Usage) -> None:
         nodes = [(self._index(name), *used) for name, used in usage.nodes.items()]
