@@ -47,6 +47,7 @@ class View:
         self._nominated: Index[str, _Key, Pod] = Index(below._nominated if below else None)
         self._owned: Index[str, _Key, Pod] = Index(below._owned if below else None)
         self._claiming: Index[_Key, _Key, Pod] = Index(below._claiming if below else None)
+        self._mounts: Index[str, tuple[_Key, str], None] = Index(below._mounts if below else None)
         self._listening: Index[tuple[int, str], _Key, Pod] = Index(
             below._listening if below else None
         )
@@ -165,6 +166,10 @@ class View:
         """The placed, unfinished pods that use a PersistentVolumeClaim."""
         return self._claiming.get((namespace, claim)).values()
 
+    def claims_on(self, node: str) -> int:
+        """How many claims the node's pods have, a shared one counted for each of them."""
+        return len(self._mounts.get(node))
+
     def pods_listening(self, port: int, protocol: str) -> Collection[Pod]:
         """The placed, unfinished pods with a container that asks for a host port."""
         return self._listening.get((port, protocol)).values()
@@ -242,6 +247,8 @@ class Draft(View):
             requested["pods"] = requested.get("pods", 0) + 1
             for name, value in pod.requests.items():
                 requested[name] = requested.get(name, 0) + value
+            for claim in pod.claims:
+                self._mounts.edit(pod.node)[key, claim] = None
             for term in pod.spec.anti_affinity:
                 for reach in _reach(namespace, term):
                     self._terms.edit(reach)[namespace, term] = None
@@ -265,6 +272,8 @@ class Draft(View):
                 requested[name] = requested.get(name, 0) - value
                 if not requested[name]:
                     self._requested.discard(pod.node, name)
+            for claim in pod.claims:
+                self._mounts.discard(pod.node, (key, claim))
             for term in pod.spec.anti_affinity:
                 if not self._repelling.get((namespace, term)):
                     for reach in _reach(namespace, term):

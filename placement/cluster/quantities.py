@@ -82,5 +82,16 @@ def describe(resource: str, value: int) -> str:
     return f"{value} B"
 
 
+def noun(resource: str) -> str:
+    return {"cpu": "CPU", "ephemeral-storage": "ephemeral storage"}.get(resource, resource)
+
+
+def phrase(resource: str, value: int) -> str:
+    """An amount with its resource: "20 GiB of memory", "2 CPUs", "1 example.com/slot"."""
+    if resource == "cpu":
+        return describe(resource, value)
+    return f"{describe(resource, value)} {'of ' if is_bytes(resource) else ''}{noun(resource)}"
+
+
 def _trim(value: float, places: int) -> str:
     return f"{value:.{places}f}".rstrip("0").rstrip(".")

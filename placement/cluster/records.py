@@ -105,6 +105,8 @@ class Pod(Record, kw_only=True, frozen=True):
     static: bool = False
     #: Its do-not-evict annotations, each as "key=value".
     do_not_evict: tuple[str, ...] = ()
+    #: It does not exist yet, and neither do the claims that will be made with it.
+    planned: bool = False
 
     @property
     def requests(self) -> Resources:

@@ -113,6 +113,14 @@ class ClaimTemplate(Part, frozen=True):
     spec: ClaimSpec
 
 
+class Unknown(Part, frozen=True):
+    """A scheduling field or operator that Podyard does not know."""
+
+    #: "affinity", "topology spread", "tolerations" or "spec".
+    area: str
+    what: str
+
+
 class PodSpec(Part, frozen=True):
     containers: tuple[Container, ...] = ()
     init_containers: tuple[Container, ...] = ()
@@ -153,8 +161,7 @@ class PodSpec(Part, frozen=True):
     host_path: bool = False
     #: The names of its dynamic resource (DRA) claims.
     resource_claims: tuple[str, ...] = ()
-    #: Scheduling fields that Podyard does not know, so that no verdict can be "fits".
-    unknown: tuple[str, ...] = ()
+    unknown: tuple[Unknown, ...] = ()
 
 
 def totals(

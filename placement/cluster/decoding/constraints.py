@@ -11,7 +11,7 @@ from msgspec import json
 
 from placement.cluster.decoding.shared import Object, cached
 from placement.cluster.selectors import Selector
-from placement.cluster.specs import NodeTerm, PodTerm, Spread, Toleration
+from placement.cluster.specs import NodeTerm, PodTerm, Spread, Toleration, Unknown
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
@@ -31,18 +31,20 @@ _CHOICES = {
 }
 
 
-def _unknown(value: object, path: str, choices: dict[str, set[str]] = _CHOICES) -> Iterator[str]:
+def _unknown(
+    value: object, area: str, choices: dict[str, set[str]] = _CHOICES
+) -> Iterator[Unknown]:
     if isinstance(value, list):
         for each in value:
-            yield from _unknown(each, path, choices)
+            yield from _unknown(each, area, choices)
     elif isinstance(value, dict):
         for key, each in value.items():
             if key not in _KNOWN:
-                yield f"the field {key} in its {path}"
+                yield Unknown(area, f"the field {key}")
             elif key in choices and each not in choices[key]:
-                yield f"the {key} {each} in its {path}"
+                yield Unknown(area, f"the {key} {each}")
             elif key not in ("matchLabels", _PREFERRED):  # free keys; no effect on a verdict
-                yield from _unknown(each, path, choices)
+                yield from _unknown(each, area, choices)
 
 
 class Affinity(NamedTuple):
@@ -51,7 +53,7 @@ class Affinity(NamedTuple):
     pods: tuple[PodTerm, ...]
     anti_pods: tuple[PodTerm, ...]
     preferred_pods: tuple[PodTerm, ...]
-    unknown: tuple[str, ...]
+    unknown: tuple[Unknown, ...]
 
 
 def _node_term(term: Object, weight: int = 0) -> NodeTerm:
@@ -100,7 +102,7 @@ def affinity(data: bytes) -> Affinity:
 
 
 @cached
-def spread(data: bytes) -> tuple[tuple[Spread, ...], tuple[str, ...]]:
+def spread(data: bytes) -> tuple[tuple[Spread, ...], tuple[Unknown, ...]]:
     constraints = json.decode(data) or []
     return tuple(
         Spread(
@@ -118,7 +120,7 @@ def spread(data: bytes) -> tuple[tuple[Spread, ...], tuple[str, ...]]:
 
 
 @cached
-def tolerations(data: bytes) -> tuple[tuple[Toleration, ...], tuple[str, ...]]:
+def tolerations(data: bytes) -> tuple[tuple[Toleration, ...], tuple[Unknown, ...]]:
     # An unknown operator matters only on a node with that taint, so the taint rule reports it.
     listed = json.decode(data) or []
     return tuple(

@@ -24,6 +24,7 @@ from placement.cluster.specs import (
     HostPort,
     PodSpec,
     Thousandths,
+    Unknown,
     most,
     totals,
     with_totals,
@@ -186,7 +187,9 @@ def _shared_spec(data: bytes) -> PodSpec:
     affinity = constraints.affinity(bytes(wire.affinity))
     spread, odd_spread = constraints.spread(bytes(wire.topology_spread_constraints))
     tolerations, odd_tolerations = constraints.tolerations(bytes(wire.tolerations))
-    grouped = ("a scheduling group",) if wire.workload_ref or wire.scheduling_group else ()
+    grouped = (
+        (Unknown("spec", "a pod group"),) if wire.workload_ref or wire.scheduling_group else ()
+    )
     pod_requests, pod_limits = _requirements(bytes(wire.resources))
     spec = PodSpec(
         containers=tuple(_container(each, wire.host_network) for each in wire.containers or ()),

@@ -1,0 +1,180 @@
+"""What the API server and its webhooks make of a pod template."""
+
+from msgspec.structs import replace
+
+from placement.cluster.mirror import View
+from placement.cluster.quantities import is_extended
+from placement.cluster.records import (
+    HOSTNAME_LABEL,
+    LimitRange,
+    PriorityClass,
+    RuntimeClass,
+    Template,
+)
+from placement.cluster.selectors import Labels, Requirement
+from placement.cluster.specs import (
+    DEFAULT_SCHEDULER,
+    Container,
+    NodeTerm,
+    PodSpec,
+    PodTerm,
+    Taint,
+    Toleration,
+    with_totals,
+)
+
+# The DefaultTolerationSeconds plugin's.
+_DEFAULT_TOLERATIONS = tuple(
+    Toleration(f"node.kubernetes.io/{state}", "Exists", effect="NoExecute", seconds=300)
+    for state in ("not-ready", "unreachable")
+)
+
+
+def with_injections(template: PodSpec, running: PodSpec, origin: PodSpec | None) -> PodSpec:
+    """The template, with what webhooks added to the running pod and will add again.
+
+    An addition is what the pod has and its `origin`, the template it was made from, lacks. With
+    no origin it could as well be something that the template has since lost. It is then kept
+    where it narrows the choice of nodes, and dropped where it widens it.
+    """
+    known = origin or template
+    tolerations = tuple(
+        each
+        for each in running.tolerations
+        if each not in known.tolerations + template.tolerations
+        and (origin or is_extended(each.key))
+    )
+    # A pin to one node was put on that one pod, perhaps by an earlier move.
+    selector = {
+        key: value
+        for key, value in running.node_selector.items()
+        if key not in known.node_selector and key != HOSTNAME_LABEL
+    }
+    spec = replace(
+        template,
+        containers=_injected(template.containers, running.containers, known.containers),
+        init_containers=_injected(
+            template.init_containers, running.init_containers, known.init_containers
+        ),
+        tolerations=template.tolerations + tolerations,
+        node_selector={**selector, **template.node_selector},
+    )
+    if origin is None:
+        return spec
+    added = {
+        name: getattr(running, name)
+        for name in (
+            "affinity",
+            "anti_affinity",
+            "spread",
+            "runtime_class",
+            "priority_class",
+            "resource_claims",
+        )
+        if not getattr(origin, name) and not getattr(template, name)
+    }
+    if origin.scheduler == template.scheduler == DEFAULT_SCHEDULER:
+        added["scheduler"] = running.scheduler
+    if origin.node_affinity == template.node_affinity and not _pins(running.node_affinity or ()):
+        added["node_affinity"] = running.node_affinity
+    return replace(spec, **added)
+
+
+def _pins(terms: tuple[NodeTerm, ...]) -> bool:
+    return any(term.fields.requirements or HOSTNAME_LABEL in term.labels.keys for term in terms)
+
+
+def _injected(
+    template: tuple[Container, ...], running: tuple[Container, ...], known: tuple[Container, ...]
+) -> tuple[Container, ...]:
+    own = {each.name for each in template + known}
+    containers = list(template)
+    for position, each in enumerate(running):
+        if each.name not in own:
+            containers.insert(position, each)  # Among init containers, the order counts.
+    return tuple(containers)
+
+
+def admit(view: View, namespace: str, template: Template, like: PodSpec | None = None) -> PodSpec:
+    """Defaulting and the built-in admission plugins.
+
+    `like` is an earlier pod of the workload. It stands in for kinds that cannot be read.
+    """
+    spec, labels = template.spec, template.labels
+    ranges = view.all(LimitRange, namespace)
+    earlier = (
+        like.containers + like.init_containers if like and LimitRange in view.unreadable else ()
+    )
+
+    def defaulted(container: Container) -> Container:
+        requests, limits = {**container.limits, **container.requests}, container.limits
+        sources: list[LimitRange | Container] = [*ranges]
+        sources += [each for each in earlier if each.name == container.name]
+        for each in sources:
+            requests, limits = {**each.requests, **requests}, {**each.limits, **limits}
+        return replace(container, requests=requests, limits=limits)
+
+    spec = replace(
+        spec,
+        containers=tuple(map(defaulted, spec.containers)),
+        init_containers=tuple(map(defaulted, spec.init_containers)),
+        tolerations=spec.tolerations + _missing_defaults(spec),
+        affinity=tuple(_merged(term, labels) for term in spec.affinity),
+        anti_affinity=tuple(_merged(term, labels) for term in spec.anti_affinity),
+        preferred_pods=tuple(_merged(term, labels) for term in spec.preferred_pods),
+    )
+    spec = _with_priority(view, _with_runtime(view, spec, like), like)
+    return with_totals(_with_pod_requests(spec, template.spec))
+
+
+def _missing_defaults(spec: PodSpec) -> tuple[Toleration, ...]:
+    return tuple(
+        default
+        for default in _DEFAULT_TOLERATIONS
+        if not any(each.concerns(Taint(default.key, default.effect)) for each in spec.tolerations)
+    )
+
+
+def _merged(term: PodTerm, labels: Labels) -> PodTerm:
+    keys = (("In", term.match_label_keys), ("NotIn", term.mismatch_label_keys))
+    extra = [
+        Requirement(k, sign, (labels[k],)) for sign, names in keys for k in names if k in labels
+    ]
+    return replace(term, selector=term.selector.plus(extra)) if extra else term
+
+
+def _with_pod_requests(spec: PodSpec, written: PodSpec) -> PodSpec:
+    """A pod-level limit with no request of its own, or of any container, is also the request."""
+    containers = written.containers + written.init_containers
+    asked = {name for each in containers for name in (*each.requests, *each.limits)}
+    implied = {name: value for name, value in spec.pod_limits.items() if name not in asked}
+    return replace(spec, pod_requests={**implied, **spec.pod_requests}) if implied else spec
+
+
+def _with_runtime(view: View, spec: PodSpec, like: PodSpec | None) -> PodSpec:
+    if runtime := view.get(RuntimeClass, spec.runtime_class):
+        return replace(
+            spec,
+            overhead=runtime.overhead,
+            node_selector={**spec.node_selector, **runtime.node_selector},
+            tolerations=tuple(dict.fromkeys(spec.tolerations + runtime.tolerations)),
+        )
+    if like and like.runtime_class == spec.runtime_class:
+        return replace(spec, overhead=like.overhead)
+    return spec
+
+
+def _with_priority(view: View, spec: PodSpec, like: PodSpec | None) -> PodSpec:
+    defaults = [
+        each for each in view.all(PriorityClass) if each.default and not spec.priority_class
+    ]
+    found = view.get(PriorityClass, spec.priority_class) or min(
+        defaults, key=lambda each: each.value, default=None
+    )
+    if found:
+        return replace(
+            spec, priority_class=found.name, priority=found.value, preempts=found.preempts
+        )
+    if like and like.priority_class == spec.priority_class:
+        return replace(spec, priority=like.priority, preempts=like.preempts)
+    return spec

@@ -1,0 +1,89 @@
+"""What every rule is given."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from placement.cluster.kinds import kind_of
+from placement.cluster.mirror import View
+from placement.cluster.records import Node, Pod, Record
+from placement.fit.verdicts import Advice, Reason
+
+#: A rule yields a node's name with each thing that it has to say about that node.
+Findings = Iterator[tuple[str, Reason]]
+Remarks = Iterator[tuple[str, Advice]]
+
+
+@dataclass(frozen=True)
+class Case:
+    #: The cluster, in which the pod itself takes no room.
+    view: View
+    pod: Pod
+    #: The nodes to judge. Rules that count across the cluster still count on all of `view.nodes`.
+    nodes: list[Node]
+
+    @classmethod
+    def open(cls, view: View, pod: Pod, names: Iterable[str] | None = None) -> "Case":
+        if (itself := view.pod(pod.namespace, pod.name)) and itself.node:
+            view = view.what_if(gone=[itself])
+        known = view.nodes
+        if names is None:
+            return cls(view, pod, list(known.values()))
+        return cls(view, pod, [known[name] for name in dict.fromkeys(names) if name in known])
+
+    @cached_property
+    def promised(self) -> dict[str, list[Pod]]:
+        """By node, the nominated pods that this one may not displace.
+
+        The scheduler filters such a node twice, with and without them, and wants both to pass.
+        They count on that node alone, not in the rest of its zone.
+        """
+        pod = self.pod
+        return {
+            node: waiting
+            for node, pods in self.view.nominated().items()
+            if (
+                waiting := [
+                    p for p in pods if p.spec.priority >= pod.spec.priority and p.key != pod.key
+                ]
+            )
+        }
+
+    def since(self, major: int, minor: int) -> bool:
+        """Whether the scheduler is that new. One of unknown version is taken for the newest."""
+        return self.view.version is None or self.view.version >= (major, minor)
+
+    def everywhere(self, reason: Reason) -> Findings:
+        return ((node.name, reason) for node in self.nodes)
+
+    def unreadable(self, rule: str, *kinds: type[Record]) -> Reason | None:
+        """The reason why a rule that needs these kinds cannot be judged, if there is one."""
+        names = [kind_of(kind).name for kind in kinds if kind in self.view.unreadable]
+        if not names:
+            return None
+        message = f"Podyard cannot read this cluster's {' and '.join(names)}"
+        return Reason(rule, message, certain=False, gist=message)
+
+    def about(
+        self,
+        other: Pod,
+        rule: str,
+        message: str,
+        *,
+        gist: str,
+        remedy: str = "",
+        certain: bool = True,
+    ) -> Reason:
+        """A reason whose message has "{pod}" where it names another pod."""
+        foreign = other.namespace != self.pod.namespace
+        name = f"{other.namespace}/{other.name}" if foreign else other.name
+        return Reason(
+            rule,
+            message.replace("{pod}", f"pod {name}"),
+            (other.namespace,) if foreign else (),
+            message.replace("{pod}", "a pod of another namespace") if foreign else "",
+            certain,
+            gist,
+            remedy,
+            effort=1.5,
+        )

@@ -1,0 +1,78 @@
+"""Verdicts summed over nodes: why a pod is pending, and the smallest change that would help."""
+
+import heapq
+from collections import Counter
+from collections.abc import Collection, Iterator
+
+from msgspec import Struct
+
+from placement.cluster.quantities import describe, phrase
+from placement.cluster.records import Pod
+from placement.cluster.specs import DEFAULT_SCHEDULER
+from placement.fit.verdicts import UNKNOWN, Reason, Verdict
+
+_MOST_CAUSES = 6
+
+
+class Remedy(Struct, frozen=True):
+    node: str
+    message: str
+
+
+def summary(verdicts: Collection[Verdict]) -> str:
+    """Such as "0 of 8 nodes fit: too little memory (7 nodes); a cordon (1 node)"."""
+    if not verdicts:
+        return "The cluster has no nodes."
+    fitting = sum(each.fits for each in verdicts)
+    unknown = sum(each.verdict == UNKNOWN for each in verdicts)
+    nodes = "node" if len(verdicts) == 1 else "nodes"
+    text = (
+        f"{fitting} of {len(verdicts)} {nodes} {'fits' if 1 in (fitting, len(verdicts)) else 'fit'}"
+    )
+    if unknown:
+        text += f", and {unknown} cannot be judged"
+    causes = Counter(
+        gist for each in verdicts for gist in dict.fromkeys(r.gist or r.rule for r in each.reasons)
+    )
+    parts = [
+        f"{gist} ({count} {'node' if count == 1 else 'nodes'})"
+        for gist, count in causes.most_common(_MOST_CAUSES)
+    ]
+    if len(causes) > _MOST_CAUSES:
+        parts.append(f"and {len(causes) - _MOST_CAUSES} more")
+    return f"{text}: {'; '.join(parts)}." if parts else f"{text}."
+
+
+def remedies(verdicts: Collection[Verdict], most: int = 3) -> list[Remedy]:
+    """The smallest changes that would each open a node. There are none while a node fits."""
+    if any(each.fits for each in verdicts):
+        return []
+    curable = (each for each in verdicts if all(reason.remedy for reason in each.reasons))
+    best = heapq.nsmallest(most, curable, key=lambda v: (sum(r.effort for r in v.reasons), v.node))
+    found: dict[str, Remedy] = {}
+    for each in best:
+        changes = dict.fromkeys(r.remedy.replace("{node}", each.node) for r in each.reasons)
+        message = ", and ".join(changes)
+        found.setdefault(message, Remedy(each.node, message))
+    return list(found.values())
+
+
+def notes(pod: Pod, judged: Pod) -> Iterator[Reason]:
+    """What a reader of the verdicts for `judged`, which takes the place of `pod`, should know."""
+    if judged.spec.scheduler != DEFAULT_SCHEDULER:
+        yield Reason(
+            "other-scheduler",
+            f"Its scheduler is {judged.spec.scheduler}. These are the default scheduler's "
+            "verdicts, and that one may decide otherwise.",
+        )
+    changes = [
+        f"{phrase(name, new)} instead of {describe(name, old)}"
+        for name in sorted({*pod.requests, *judged.requests})
+        if (old := pod.requests.get(name, 0)) != (new := judged.requests.get(name, 0))
+    ]
+    if changes:
+        yield Reason("replacement", f"Its replacement will ask for {', and '.join(changes)}.")
+    if pod.nominated_node and not pod.node:
+        yield Reason(
+            "nominated", f"It is nominated to {pod.nominated_node}, and waits for room there."
+        )

@@ -1,0 +1,82 @@
+"""Where a pod can be moved: the verdicts for its replacement, with and without the old pod."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from placement.cluster.mirror import View
+from placement.cluster.records import HASH_LABEL, Pod
+from placement.fit import judging, skew, topology
+from placement.fit.case import Case, Findings
+from placement.fit.replacement import replacement
+from placement.fit.verdicts import DEFAULT_LINES, Lines, Reason, Verdict
+
+FINAL_SKEW = "final-skew"
+
+
+class MoveVerdict(Struct, gc=False):
+    node: str
+    #: With the old pod gone, as in a stop-first and at the end of any move. This is the verdict.
+    gone: Verdict
+    #: With the old pod released but still running, as in a start-first. It has no advice or rank.
+    beside: Verdict
+
+    @property
+    def stop_first(self) -> bool:
+        """Only the old pod is in the way."""
+        return self.gone.fits and not self.beside.fits
+
+
+def judge_move(
+    view: View, pod: Pod, nodes: Iterable[str] | None = None, lines: Lines = DEFAULT_LINES
+) -> dict[str, MoveVerdict]:
+    """As `judge`, for the pod that would take this one's place. A pending pod is its own."""
+    successor = replacement(view, pod)
+    after = Case.open(view.what_if(gone=[pod]), successor, nodes)
+    gone = beside = judging.apply_rules(after)
+    if pod.node and not pod.finished:
+        during = after.view.what_if(put=[_released(pod, successor)])
+        beside = judging.apply_rules(Case(during, successor, after.nodes))
+        judging.record(gone, _worsened_skew(after, pod, gone))
+    judging.rank(after, gone, lines, but=pod.node)
+    return {name: MoveVerdict(name, verdict, beside[name]) for name, verdict in gone.items()}
+
+
+def _released(pod: Pod, successor: Pod) -> Pod:
+    labels = {key: value for key, value in pod.labels.items() if key != HASH_LABEL}
+    # A view holds one pod of a name, and a StatefulSet's replacement has the old one's.
+    name = f"{pod.name} (old)" if successor.name == pod.name else pod.name
+    return replace(pod, name=name, labels=labels, owner=None)
+
+
+def _worsened_skew(after: Case, old: Pod, verdicts: dict[str, Verdict]) -> Findings:
+    """The scheduler looks only at the domain that gains a pod, never at the one that loses it.
+
+    Under a maxSkew of 2 it would let zones at 3/1/1 end at 3/0/2.
+    """
+    fitting = [node for node in after.nodes if not verdicts[node.name].reasons]
+    for tally in skew.tallies(after.view, after.pod, required=True) if fitting else ():
+        if (
+            old.terminating
+            or old.node not in tally.eligible
+            or not tally.selector.matches(old.labels)
+        ):
+            continue
+        key, allowed = tally.constraint.topology_key, tally.constraint.max_skew
+        before = tally.skew_after(after.view.nodes[old.node].labels[key], 1)
+        bound = max(allowed, before)
+        if tally.skew_after("", 0) <= bound:
+            continue  # The scheduler's own check then holds the rest.
+        for node in fitting:
+            final = tally.skew_after(node.labels[key], tally.own)
+            if final > bound:
+                yield (
+                    node.name,
+                    Reason(
+                        FINAL_SKEW,
+                        f"leaving its {topology.noun(key)} would raise the skew from {before} to "
+                        f"{final}, and maxSkew is {allowed}",
+                        gist=f"its spread by {topology.noun(key)}",
+                    ),
+                )

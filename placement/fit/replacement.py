@@ -1,0 +1,83 @@
+"""The pod that a controller will make in place of another."""
+
+from msgspec.structs import replace
+
+from placement.cluster.mirror import View
+from placement.cluster.records import (
+    REVISION_LABEL,
+    Job,
+    Pod,
+    ReplicaSet,
+    Revision,
+    StatefulSet,
+    Template,
+    Workload,
+)
+from placement.fit import admission
+
+# Labels that a controller gives each pod on top of its template's.
+_PER_POD = (
+    "statefulset.kubernetes.io/pod-name",
+    "apps.kubernetes.io/pod-index",
+    "batch.kubernetes.io/job-completion-index",
+)
+
+
+def replacement(view: View, pod: Pod) -> Pod:
+    """A planned pod with no node. A pending pod needs none, and is returned as it is.
+
+    Where the controller's template is not to be had, the pod's own spec stands in.
+    """
+    if not pod.node:
+        return pod
+    keeps_name = pod.owner is None or pod.owner.kind == "StatefulSet"
+    successor = Pod(
+        name=pod.name if keeps_name else f"{pod.name}-next",
+        namespace=pod.namespace,
+        uid=f"{pod.uid}-next",
+        labels=pod.labels,
+        generate_name=pod.generate_name,
+        owner=pod.owner,
+        spec=pod.spec,
+        do_not_evict=pod.do_not_evict,
+        planned=True,
+    )
+    controller = view.controller_of(pod)
+    if controller is None:
+        return successor
+    template = _next_template(view, controller, pod)
+    labels = {**template.labels, **{key: pod.labels[key] for key in _PER_POD if key in pod.labels}}
+    origin = _origin(view, controller, pod)
+    spec = admission.with_injections(template.spec, pod.spec, origin.spec if origin else None)
+    spec = admission.admit(view, pod.namespace, Template(labels, spec), like=pod.spec)
+    return replace(successor, labels=labels, spec=spec)
+
+
+def _next_template(view: View, controller: Workload, pod: Pod) -> Template:
+    if not isinstance(controller, StatefulSet):
+        return controller.template
+    ordinal, revision = pod.name.rpartition("-")[2], controller.update_revision
+    template = controller.template
+    if ordinal.isdecimal() and int(ordinal) < controller.first_ordinal + controller.partition:
+        revision = controller.current_revision
+        if revision != controller.update_revision:
+            template = _revision(view, pod.namespace, revision) or Template(pod.labels, pod.spec)
+    own = (f"{each.name}-{pod.name}" for each in controller.claim_templates)
+    claims = tuple(dict.fromkeys((*own, *template.spec.claims)))
+    return Template(
+        {**template.labels, REVISION_LABEL: revision}, replace(template.spec, claims=claims)
+    )
+
+
+def _origin(view: View, controller: Workload, pod: Pod) -> Template | None:
+    """The template that the pod was made from, where that can be known."""
+    if isinstance(controller, StatefulSet):
+        return _revision(view, pod.namespace, pod.labels.get(REVISION_LABEL, ""))
+    # A Deployment makes a new ReplicaSet for a new template, and a running Job's cannot change.
+    fixed = isinstance(controller, Job) or (isinstance(controller, ReplicaSet) and controller.owner)
+    return controller.template if fixed or controller.generation == 1 else None
+
+
+def _revision(view: View, namespace: str, name: str) -> Template | None:
+    revision = view.get(Revision, name, namespace)
+    return revision.template if revision else None

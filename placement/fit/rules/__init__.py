@@ -1,0 +1,1 @@
+"""One module a scheduling rule. `placement.fit.registry` lists them."""

@@ -1,0 +1,71 @@
+"""Other pods' required anti-affinity to this one: part of the scheduler's InterPodAffinity."""
+
+from placement.cluster.records import Namespace, Pod
+from placement.cluster.specs import PodTerm
+from placement.fit import topology
+from placement.fit.case import Case, Findings
+from placement.fit.verdicts import Reason
+
+NAME = "existing-anti-affinity"
+
+
+def _repels(case: Case, term: PodTerm, home: str) -> bool | None:
+    """None where that cannot be told."""
+    namespaces = term.namespace_selector
+    if term.selector.unknown_operators or (namespaces and namespaces.unknown_operators):
+        return None
+    if not term.selector.matches(case.pod.labels):
+        return False
+    if topology.needs_namespaces(term) and Namespace in case.view.unreadable:
+        return None
+    return topology.reaches(case.view, term, home, case.pod.namespace)
+
+
+def _reason(case: Case, other: Pod, key: str, value: str, repels: bool | None) -> Reason:
+    where = topology.place(key, value) if other.node else "nominated to this node"
+    if repels is None:
+        message = f"{{pod}}, {where}, has an anti-affinity that Podyard cannot evaluate"
+        return case.about(other, NAME, message, gist="another pod's anti-affinity", certain=False)
+    return case.about(
+        other,
+        NAME,
+        f"{{pod}}, {where}, has an anti-affinity to it",
+        gist="another pod's anti-affinity",
+        remedy="moving the pods that repel it away from {node}",
+    )
+
+
+def check(case: Case) -> Findings:
+    view, pod = case.view, case.pod
+    # Siblings repel each other. The pod's own rule says so, and once is enough.
+    mutual = {
+        term
+        for term in pod.spec.anti_affinity
+        if term.namespace_selector is None
+        and pod.namespace in (term.namespaces or (pod.namespace,))
+        and not pod.spec.unknown
+    }
+
+    def said(home: str, term: PodTerm, other: Pod) -> bool:
+        return home == pod.namespace and term in mutual and term.selector.matches(other.labels)
+
+    by_key: dict[str, dict[str, Reason]] = {}
+    for home, term, holders in view.anti_affinities(pod.namespace):
+        if (repels := _repels(case, term, home)) is False:
+            continue
+        key = term.topology_key
+        reasons = by_key.setdefault(key, {})
+        others = [each for each in holders if not said(home, term, each)]
+        for value, other in topology.domains(view, key, others).items():
+            if value not in reasons or not reasons[value].certain:
+                reasons[value] = _reason(case, other, key, value, repels)
+    for key, reasons in by_key.items():
+        for node in case.nodes if reasons else ():
+            if key in node.labels and (reason := reasons.get(node.labels[key])):
+                yield node.name, reason
+    for node in case.nodes if case.promised else ():
+        for other in case.promised.get(node.name, ()):
+            for term in other.spec.anti_affinity:
+                repels = _repels(case, term, other.namespace)
+                if repels is not False and term.topology_key in node.labels:
+                    yield node.name, _reason(case, other, term.topology_key, "", repels)

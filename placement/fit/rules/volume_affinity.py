@@ -1,0 +1,34 @@
+"""A bound volume's node affinity: part of the scheduler's VolumeBinding."""
+
+from placement.cluster.records import Node, Volume
+from placement.fit import claims
+from placement.fit.case import Case, Findings
+from placement.fit.rules import node_affinity
+from placement.fit.verdicts import Reason
+
+NAME = "volume-affinity"
+
+
+def reaches(volume: Volume, node: Node) -> bool:
+    # The scheduler matches a volume against the node's labels alone, so matchFields always pass.
+    return volume.node_affinity is None or any(
+        term.labels.matches(node.labels)
+        for term in volume.node_affinity
+        if term.labels.requirements or term.fields.requirements
+    )
+
+
+def check(case: Case) -> Findings:
+    for claim, volume in claims.bound_volumes(case.view, case.pod):
+        terms = volume.node_affinity or ()
+        odd = [operator for term in terms for operator in term.labels.unknown_operators]
+        for node in case.nodes:
+            if reaches(volume, node):
+                continue
+            if odd:
+                message = f"its volume uses the operator {odd[0]}, which Podyard does not know"
+            else:
+                message = (
+                    f"the volume of its claim {claim.name} needs {node_affinity.unmet(terms, node)}"
+                )
+            yield node.name, Reason(NAME, message, certain=not odd, gist="its volume out of reach")

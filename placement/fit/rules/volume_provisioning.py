@@ -1,0 +1,137 @@
+"""Claims with WaitForFirstConsumer: the rest of the scheduler's VolumeBinding.
+
+Each needs a free volume that the node reaches, or a class that can make one there.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Generic, TypeVar
+
+from placement.cluster.quantities import describe
+from placement.cluster.records import Claim, CSIDriver, Node, StorageCapacity, StorageClass, Volume
+from placement.cluster.selectors import EVERYTHING, Selector
+from placement.fit import claims
+from placement.fit.case import Case, Findings
+from placement.fit.rules.volume_affinity import reaches
+from placement.fit.verdicts import Reason
+
+NAME = "volume-provisioning"
+_NO_PROVISIONER = ("", "kubernetes.io/no-provisioner")
+
+T = TypeVar("T")
+
+
+class _ByLabel(Generic[T]):
+    """Finds what may match a node. Local disks come one or more a node, too many to try each."""
+
+    def __init__(self, items: Iterable[T], selectors: Callable[[T], Iterable[Selector]]) -> None:
+        self._anywhere: list[T] = []
+        self._labelled: dict[str, dict[str, list[T]]] = {}
+        for item in items:
+            for selector in selectors(item):
+                listed = [each for each in selector.requirements if each.operator == "In"]
+                if not listed:
+                    self._anywhere.append(item)
+                for each in listed[:1]:
+                    for value in each.values:
+                        self._labelled.setdefault(each.key, {}).setdefault(value, []).append(item)
+
+    def near(self, node: Node) -> Iterator[T]:
+        yield from self._anywhere
+        for key, by_value in self._labelled.items():
+            yield from by_value.get(node.labels.get(key, ""), ())
+
+
+class _Search:
+    """The ways in which one claim can get a volume."""
+
+    def __init__(self, case: Case, claim: Claim, storage_class: StorageClass) -> None:
+        self.claim, self._class = claim, storage_class
+        spec, view = claim.spec, case.view
+        suitable = [
+            volume
+            for volume in view.all(Volume)
+            if volume.storage_class == storage_class.name
+            and volume.size >= spec.size
+            and (volume.volume_mode, volume.attributes_class)
+            == (spec.volume_mode, spec.attributes_class)
+            and not volume.terminating
+        ]
+        mine = ((*claim.key, ""), (*claim.key, claim.uid))
+        offered = [volume for volume in suitable if volume.claim in mine] or [
+            volume
+            for volume in suitable
+            if volume.available
+            and volume.claim is None
+            and spec.selector.matches(volume.labels)
+            and set(spec.access_modes) <= set(volume.access_modes)
+        ]
+        self._volumes = _ByLabel(offered, _volume_selectors)
+        driver = view.get(CSIDriver, storage_class.provisioner)
+        self._tracked = bool(driver and driver.tracks_capacity)
+        self._blind = case.unreadable(NAME, CSIDriver, *[StorageCapacity] * self._tracked)
+        self._capacities = _ByLabel(
+            (
+                each
+                for each in view.all(StorageCapacity)
+                if each.storage_class == storage_class.name
+                and (each.largest_volume or 0) >= spec.size
+            ),
+            lambda each: [each.nodes],
+        )
+
+    def volume(self, node: Node, taken: set[str]) -> Volume | None:
+        free = (v for v in self._volumes.near(node) if v.name not in taken and reaches(v, node))
+        return min(free, key=lambda volume: volume.size, default=None)
+
+    def cannot_provision(self, node: Node) -> Reason | None:
+        storage_class, size = self._class, describe("storage", self.claim.spec.size)
+        allowed = storage_class.allowed_topologies
+        if storage_class.provisioner in _NO_PROVISIONER:
+            why = f"no free volume of class {storage_class.name} is within reach"
+        elif allowed and not any(each.matches(node.labels) for each in allowed):
+            places = " or ".join(map(str, allowed))
+            why = f"class {storage_class.name} makes volumes only where {places}"
+        elif self._blind:
+            return self._blind
+        elif self._tracked and not any(
+            c.nodes.matches(node.labels) for c in self._capacities.near(node)
+        ):
+            why = f"class {storage_class.name} reports no such room here"
+        else:
+            return None
+        return Reason(
+            NAME,
+            f"its claim {self.claim.name} needs a volume of {size}, and {why}",
+            gist=f"no volume for its claim {self.claim.name}",
+            remedy=f"a free volume of {size} in class {storage_class.name} for {{node}}",
+            effort=2.5,
+        )
+
+
+def _volume_selectors(volume: Volume) -> list[Selector]:
+    if volume.node_affinity is None:
+        return [EVERYTHING]
+    return [term.labels for term in volume.node_affinity]
+
+
+def check(case: Case) -> Findings:
+    searches = [
+        _Search(case, claim, storage_class)
+        for claim in claims.claims_of(case.view, case.pod).values()
+        if claim and (storage_class := claims.waiting_class(case.view, claim))
+    ]
+    if not searches or Volume in case.view.unreadable:  # which the claims' rule reports
+        return
+    # As in the scheduler, the smallest claim chooses first, and takes the smallest volume.
+    searches.sort(key=lambda search: search.claim.spec.size)
+    for node in case.nodes:
+        taken: set[str] = set()
+        for search in searches:
+            claim = search.claim
+            if claim.selected_node not in ("", node.name):
+                message = f"its claim {claim.name} is getting a volume for {claim.selected_node}"
+                yield node.name, Reason(NAME, message, gist=message)
+            elif not claim.selected_node and (volume := search.volume(node, taken)):
+                taken.add(volume.name)
+            elif reason := search.cannot_provision(node):
+                yield node.name, reason
