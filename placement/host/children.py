@@ -86,11 +86,15 @@ class Child:
         """None while it runs; negative for the signal that ended it."""
         return self._process.poll()
 
+    def check(self) -> None:
+        """Raises if the program has ended, with the last line of its log."""
+        if self.exit_code is not None:
+            raise HostError(f"{self.name} has stopped{self._last_words()}")
+
     def wait_until(self, ready: Callable[[], object], timeout: float = 120) -> None:
         deadline = time.monotonic() + timeout
         while not ready():
-            if self.exit_code is not None:
-                raise HostError(f"{self.name} ended as it started{self._last_words()}")
+            self.check()
             if time.monotonic() > deadline:
                 raise HostError(f"{self.name} was not ready in {timeout:g} s{self._last_words()}")
             time.sleep(0.05)

@@ -7,6 +7,7 @@ from pathlib import Path
 from placement.host.children import scratch_folder
 from placement.sandbox.control_plane import DEFAULT_VERSION, ControlPlane
 from placement.sandbox.kubelets import Kubelets
+from placement.sandbox.metrics import Metrics
 
 
 class Sandbox:
@@ -41,6 +42,9 @@ class Sandbox:
             self.plane.start_controllers()
             self.kubelets = Kubelets(self.api)
             stack.callback(self.kubelets.stop)
+            self.metrics = Metrics(self.plane, self.kubelets)
+            stack.callback(self.metrics.stop)
+            self.metrics.switch_on()
             self._stack = stack.pop_all()
         return self
 

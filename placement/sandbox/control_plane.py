@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+from collections.abc import Callable
 from pathlib import Path
 
 from placement.host import programs
@@ -122,8 +123,8 @@ class ControlPlane:
                 "--feature-gates=MutatingAdmissionPolicy=true",
                 f"--runtime-config=admissionregistration.k8s.io/{served}=true",
             ]
-        child = self.run("kube-apiserver", self.program("kube-apiserver"), *flags)
-        child.wait_until(lambda: self._serves("/readyz"), timeout=300)
+        self.run("kube-apiserver", self.program("kube-apiserver"), *flags)
+        self.wait_until(lambda: self.serves("/readyz"))
 
     def kill_api_server(self) -> None:
         self.children.pop("kube-apiserver").kill()
@@ -138,7 +139,7 @@ class ControlPlane:
             "--kube-api-burst=2000",
         ]
         self.run("kube-scheduler", self.program("kube-scheduler"), *shared)
-        manager = self.run(
+        self.run(
             "kube-controller-manager",
             self.program("kube-controller-manager"),
             *shared,
@@ -150,7 +151,7 @@ class ControlPlane:
             "--pvclaimbinder-sync-period=3s",
         )
         default_account = "/api/v1/namespaces/default/serviceaccounts/default"
-        manager.wait_until(lambda: self._serves(default_account), timeout=300)
+        self.wait_until(lambda: self.serves(default_account))
 
     def run(self, name: str, *command: str | Path) -> Child:
         """Runs a program for as long as the control plane lasts, with its log in the folder."""
@@ -161,11 +162,23 @@ class ControlPlane:
         self.children[name] = child
         return child
 
+    def check(self) -> None:
+        """Raises if one of the programs has ended."""
+        for child in self.children.values():
+            child.check()
+
+    def wait_until(self, ready: Callable[[], object]) -> None:
+        def ready_and_whole() -> object:
+            self.check()
+            return ready()
+
+        self.children["kube-apiserver"].wait_until(ready_and_whole, timeout=300)
+
     def stop(self) -> None:
         while self.children:
             self.children.popitem()[1].kill()
 
-    def _serves(self, path: str) -> bool:
+    def serves(self, path: str) -> bool:
         try:
             self.api.raw(path)
         except KubeError:

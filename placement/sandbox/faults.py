@@ -9,6 +9,7 @@ from placement.sandbox.shapes import Pod
 # On a pod, these annotations act on that pod. On a node, FAULT takes only `stall`.
 FAULT = "sandbox.podyard.io/fault"
 START_SECONDS = "sandbox.podyard.io/start-seconds"
+RUN_SECONDS = "sandbox.podyard.io/run-seconds"
 STOP_SECONDS = "sandbox.podyard.io/stop-seconds"
 
 

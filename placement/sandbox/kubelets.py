@@ -1,5 +1,6 @@
 """Stand-ins for every node's kubelet. They run no containers; they report as if they did."""
 
+import math
 import threading
 import time
 from collections import Counter, defaultdict
@@ -178,30 +179,33 @@ class Kubelets:
             pod = self._pods.get(uid)
             if not pod or not (node := self._working(pod.spec.node_name)):
                 return
-            notes = pod.metadata.annotations
-            active = {
-                notes.get(faults.FAULT),
-                *(i.fault for i in self._injections if i.covers(pod)),
-            }
-            if pod.metadata.deletion_timestamp:
-                due = self._deleted_at[uid] + float(
-                    notes.get(faults.STOP_SECONDS, self.stop_seconds)
-                )
-            elif pod.status.phase == "Pending":
-                due = self._bound_at[uid] + float(
-                    notes.get(faults.START_SECONDS, self.start_seconds)
-                )
-            else:
-                due = 0
+            active: set[str | None] = {each.fault for each in self._injections if each.covers(pod)}
+            # Seconds since the pod was bound or, once it is deleted, since then.
+            age = time.monotonic() - self._deleted_at.get(uid, self._bound_at[uid])
+        active.add(pod.metadata.annotations.get(faults.FAULT))
         if Fault.STALL in active:
             return
-        if (wait := due - time.monotonic()) > 0:
-            self._plan(pod, wait)
-        elif pod.metadata.deletion_timestamp:
-            if Fault.LINGER not in active:
+        if pod.metadata.deletion_timestamp:
+            stopped = self._is_due(pod, age, faults.STOP_SECONDS, self.stop_seconds)
+            if stopped and Fault.LINGER not in active:
                 self._finish_deleting(pod)
-        elif not pod.finished and (status := self._next_status(pod, node, active)):
+            return
+        if pod.status.phase == "Pending":
+            if not self._is_due(pod, age, faults.START_SECONDS, self.start_seconds):
+                return
+        elif pod.finished:
+            return
+        elif self._is_due(pod, age, faults.RUN_SECONDS, math.inf):
+            active.add(Fault.COMPLETE)
+        if status := self._next_status(pod, node, active):
             self._report(pod.path, pod, status)
+
+    def _is_due(self, pod: Pod, age: float, annotation: str, default: float) -> bool:
+        """Whether the pod has waited long enough. If not, it is looked at again when it has."""
+        wait = float(pod.metadata.annotations.get(annotation, default)) - age
+        if 0 < wait < math.inf:
+            self._plan(pod, wait)
+        return wait <= 0
 
     def _finish_deleting(self, pod: Pod) -> None:
         if not pod.finished:

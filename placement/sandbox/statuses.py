@@ -1,6 +1,5 @@
 """The statuses that a kubelet reports, as strategic merge patches."""
 
-import ipaddress
 import itertools
 from datetime import UTC, datetime
 from typing import Any
@@ -8,8 +7,8 @@ from typing import Any
 from placement.kube.api import Json
 from placement.sandbox.shapes import Pod
 
-_FIRST_ADDRESS = ipaddress.ip_address("10.128.0.1")
-_addresses = itertools.count()
+# Three digits each, so that all addresses are equally long, which the large scene relies on.
+_addresses = itertools.product(range(100, 255), repeat=3)
 
 
 def now() -> str:
@@ -18,7 +17,7 @@ def now() -> str:
 
 def pod_address() -> str:
     """An address for EndpointSlices to list. Nothing listens on it, and nothing connects to it."""
-    return str(_FIRST_ADDRESS + next(_addresses))
+    return "10.{}.{}.{}".format(*next(_addresses))
 
 
 def node_conditions(*, ready: bool = True) -> list[Json]:

@@ -1,0 +1,90 @@
+import contextlib
+import os
+import shlex
+import time
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand
+
+from dashboard.management import serving
+from placement.host import children, ports, programs
+from placement.host.errors import HostError
+from placement.host.supervisor import exit_on_signals
+from placement.kube import installation
+from placement.kube.errors import KubeError
+from placement.sandbox.cluster import Sandbox
+from placement.sandbox.control_plane import ControlPlane
+from placement.sandbox.scenes import churn, large, small
+
+# Any other setting is meant for a real installation, whose data the demo must never touch.
+KEPT_SETTINGS = {"PODYARD_CACHE_DIR", "PODYARD_CONDA_CHANNEL", "PODYARD_LOG_LEVEL"}
+OTHER_SETTINGS = ("PODYARD_", "DATABASE_URL", "REDIS_URL")
+
+
+class Command(BaseCommand):
+    help = (
+        "Try Podyard on a throwaway cluster on this machine. The control plane is real; "
+        "the kubelets and the metrics API are stand-ins. Nothing is kept afterwards."
+    )
+    needs_database = False
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        serving.add_port(parser)
+        parser.add_argument(
+            "--nodes",
+            type=serving.whole_number(1, large.MOST_NODES),
+            metavar="N",
+            help=f"a large scene of N nodes, with {large.PODS_PER_NODE} pods on each",
+        )
+
+    def handle(self, *args: Any, port: int, nodes: int | None, **options: Any) -> None:
+        exit_on_signals()
+        ports.listen(serving.LOOPBACK, port).close()
+        programs.locate("redis-server", programs.REDIS)
+
+        def prepare(plane: ControlPlane) -> None:
+            if nodes:
+                self._say(f"Loading {nodes:,} nodes and {nodes * large.PODS_PER_NODE:,} pods...")
+                large.load(plane, nodes)
+            installation.install(plane.api)
+
+        self._say("Starting a Kubernetes control plane on this machine...")
+        with Sandbox(context="demo", mutating_policies=True, prepare=prepare) as sandbox:
+            if not nodes:
+                small.build(sandbox.api)
+            own = {"KUBECONFIG": sandbox.kubeconfig, "PODYARD_DATA_DIR": sandbox.folder / "data"}
+            exports = " ".join(f"{name}={shlex.quote(str(path))}" for name, path in own.items())
+            self._say(f"For kubectl and podyard in another shell: export {exports}")
+            up = serving.podyard("up", f"--port={port}", env=_environment(own))
+            try:
+                _keep_busy(sandbox, up, pods=1 + (nodes or 0) // 50)
+            finally:
+                children.stop([up], grace=15)
+
+    def _say(self, line: str) -> None:
+        self.stdout.write(line)
+        self.stdout.flush()
+
+
+def _environment(own: dict[str, Path]) -> dict[str, str]:
+    env = {
+        name: value
+        for name, value in os.environ.items()
+        if name in KEPT_SETTINGS or not name.startswith(OTHER_SETTINGS)
+    }
+    return env | {name: str(path) for name, path in own.items()}
+
+
+def _keep_busy(sandbox: Sandbox, up: children.Child, pods: int) -> None:
+    due = 0.0
+    while up.exit_code is None:
+        sandbox.plane.check()
+        if time.monotonic() >= due:
+            due = time.monotonic() + churn.PAUSE_SECONDS
+            with contextlib.suppress(KubeError):  # The user may have deleted the namespace.
+                churn.start_job(sandbox.api, pods)
+        time.sleep(0.2)
+    if up.exit_code:
+        raise HostError("The demo has stopped, because `podyard up` did.")

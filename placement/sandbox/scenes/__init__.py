@@ -1,0 +1,1 @@
+"""What the demo and the benchmarks put into a sandbox."""
