@@ -28,7 +28,9 @@ export function el(tag, attributes = {}, ...children) {
  * @param {...Child} children
  */
 export function fill(element, ...children) {
-  const leaves = children.flat(2).filter((child) => child !== false && child != null);
+  const leaves = children
+    .flat(2)
+    .filter((child) => child !== false && child != null && child !== "");
   element.replaceChildren(...leaves.map((leaf) => (leaf instanceof Node ? leaf : String(leaf))));
 }
 

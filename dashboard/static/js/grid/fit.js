@@ -1,0 +1,76 @@
+/** Where a pod fits: the server's verdicts, and the words for them. */
+
+import { clusterPath, get } from "../ui/api.js";
+
+/** @import { Pod } from "../feed/model.js" */
+/** @import { Tone } from "../ui/icons.js" */
+/** @import { Scene } from "./scene.js" */
+
+/** @typedef {{rule: string, message: string}} Reason */
+
+/**
+ * @typedef {object} Verdict
+ * @property {string} name the node's
+ * @property {"fits" | "blocked" | "unknown"} verdict
+ * @property {Reason[]} reasons
+ * @property {(Reason & {level: "info" | "warning"})[]} advice
+ * @property {number | null} rank 1 for the best node
+ * @property {boolean} stop_first
+ */
+
+/**
+ * @typedef {object} Fit
+ * @property {string} uid
+ * @property {string | null} node
+ * @property {boolean} movable
+ * @property {Reason[]} reasons why it cannot move at all
+ * @property {Reason[]} notes
+ * @property {string | null} summary why a pending pod is not running
+ * @property {{node: string, message: string}[]} remedies
+ * @property {Map<string, Verdict>} verdicts by node
+ * @property {Verdict[]} best the nodes that fit, the best first
+ */
+
+export const VERDICTS = /** @type {const} */ ({
+  fits: { tone: "good", word: "Fits" },
+  blocked: { tone: "bad", word: "Does not fit" },
+  unknown: { tone: "unknown", word: "Cannot tell" },
+});
+
+/**
+ * @param {Scene} scene
+ * @param {Pod} pod
+ * @returns {Promise<Fit>}
+ */
+export async function fetchFit({ cluster, view }, pod) {
+  const path = clusterPath(cluster, "pods", pod.namespace, pod.name, "fit");
+  const { nodes, ...rest } = await get(path, { target: view.target, alarm: view.alarm });
+  const verdicts = new Map();
+  const best = [];
+  for (const verdict of nodes) {
+    verdicts.set(verdict.name, verdict);
+    if (verdict.rank) best[verdict.rank] = verdict;
+  }
+  return { ...rest, verdicts, best: best.filter(Boolean) };
+}
+
+/** The server words reasons as clauses. @param {string} clause */
+export const sentence = (clause) =>
+  // A clause that opens with a name, such as example.com/slot, keeps its spelling.
+  clause
+    .replace(/^[a-z]+(?=[ ,:])/, (word) => word.charAt(0).toUpperCase() + word.slice(1))
+    .replace(/\.?$/, ".");
+
+/**
+ * Every reason and piece of advice in a verdict.
+ * @param {Verdict} verdict
+ * @returns {{tone: Tone, message: string}[]}
+ */
+export function findings({ verdict, reasons, advice, stop_first }) {
+  /** @type {[Tone, string][]} */
+  const found = reasons.map(({ message }) => [verdict === "blocked" ? "bad" : "info", message]);
+  if (stop_first) found.push(["warn", "only once the old pod has stopped"]);
+  for (const { level, message } of advice)
+    found.push([level === "warning" ? "warn" : "info", message]);
+  return found.map(([tone, message]) => ({ tone, message: sentence(message) }));
+}

@@ -1,0 +1,32 @@
+/** The grid page, put together. */
+
+import { Connection } from "../feed/connection.js";
+import { Store } from "../feed/store.js";
+import { siteUrl } from "../ui/api.js";
+import { byId } from "../ui/dom.js";
+import { Grid } from "./grid.js";
+import { watchHealth } from "./health.js";
+import { confirmMove } from "./move.js";
+import { Operations } from "./operations.js";
+import { watchSide } from "./panels/side.js";
+import { Scene } from "./scene.js";
+import { watchSummary } from "./summary.js";
+import { watchToolbar } from "./toolbar.js";
+
+const { cluster = "" } = byId("stage").dataset;
+const store = new Store();
+const connection = new Connection(siteUrl(`ws/v1/clusters/${cluster}`), store);
+const scene = new Scene(cluster, store, {});
+const operations = new Operations(scene, connection);
+const grid = new Grid(scene, ({ namespace, name, node }, target, { uid }) =>
+  operations.follow(
+    confirmMove(cluster, { kind: "move", namespace, pod: name, uid, target }, node),
+  ),
+);
+
+watchToolbar(grid);
+watchSummary(scene);
+watchHealth(scene, connection);
+watchSide({ scene, grid, operations }, connection);
+// The cluster was known by a stand-in name until its kubeconfig could be read.
+connection.onNotice("gone", () => location.assign(siteUrl("")));

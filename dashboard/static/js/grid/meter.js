@@ -1,0 +1,85 @@
+/** A bar of requests against allocatable, with usage, limits and the two lines marked on it. */
+
+import { el } from "../ui/dom.js";
+import { fraction, percent, quantity, resourceName } from "../ui/format.js";
+import { LINED, linePassed, share } from "./load.js";
+
+/** @import { Load } from "./load.js" */
+/** @import { Choices } from "./view.js" */
+
+export class Meter {
+  #resource;
+  #track = el("span", { class: "track" });
+  #figure = el("span", { class: "figure" });
+  #drawn = "";
+
+  /** @param {string} resource */
+  constructor(resource) {
+    this.#resource = resource;
+    const name = el("span", { class: "name" }, resourceName(resource).replace(/.*\//, ""));
+    this.element = el("div", { "data-resource": resource }, name, this.#track, this.#figure);
+    if (LINED.includes(resource))
+      this.#track.append(el("i", { class: "lines" }), el("i", { class: "limit" }));
+  }
+
+  /**
+   * @param {Load} load
+   * @param {Choices} view
+   * @param {number} [extra] what the pod in hand would add
+   */
+  paint(load, view, extra = 0) {
+    const resource = this.#resource;
+    const allocatable = load.allocatable[resource];
+    const capacity = load.capacity[resource] ?? 0;
+    const requested = load.requested[resource] ?? 0;
+    const limits = load.limits[resource] ?? 0;
+    const usage = load.usage?.[resource];
+    const drawn = [
+      allocatable,
+      capacity,
+      requested,
+      limits,
+      usage,
+      extra,
+      view.target,
+      view.alarm,
+    ].join();
+    if (drawn === this.#drawn) return;
+    this.#drawn = drawn;
+
+    const at = (/** @type {number} */ amount) =>
+      `${(Math.min(1, amount && amount / (allocatable ?? Infinity)) * 100).toFixed(1)}%`;
+    this.#track.style.cssText =
+      `--requested:${at(requested)};--after:${at(requested + extra)};--used:${at(usage ?? 0)};` +
+      `--limits:${at(limits)};--target:${at((capacity * view.target) / 100)};` +
+      `--alarm:${at((capacity * view.alarm) / 100)}`;
+    const passed =
+      linePassed(load, resource, view) || (requested > (allocatable ?? Infinity) && "alarm");
+    this.element.className = `meter${passed ? ` past-${passed}` : ""}${limits ? " limited" : ""}`;
+    this.#figure.textContent =
+      allocatable === undefined
+        ? `${quantity(resource, requested)} / ?`
+        : fraction(resource, requested, allocatable);
+    this.element.title = describe(load, resource);
+  }
+}
+
+/**
+ * @param {Load} load
+ * @param {string} resource
+ */
+function describe(load, resource) {
+  const say = (/** @type {number | undefined} */ amount, otherwise = "unknown") =>
+    amount === undefined ? otherwise : quantity(resource, amount);
+  const requested = say(load.requested[resource] ?? 0);
+  const lines = [
+    `${resourceName(resource)}: ${requested} requested of ${say(load.allocatable[resource])} allocatable`,
+  ];
+  const full = share(load, resource);
+  if (LINED.includes(resource)) {
+    if (full !== null) lines.push(`${percent(full)} of ${say(load.capacity[resource])} capacity`);
+    lines.push(`In use: ${say(load.usage?.[resource], "unavailable")}`);
+    lines.push(`Limits: ${say(load.limits[resource], "none")}`);
+  }
+  return lines.join("\n");
+}

@@ -1,0 +1,64 @@
+/** What a drop leads to: the confirmation of a move. */
+
+import { confirmOperation } from "../ui/confirm.js";
+import { el } from "../ui/dom.js";
+import { icon } from "../ui/icons.js";
+import { sentence } from "./fit.js";
+
+/** @import { OperationRequest, Preview } from "../ui/confirm.js" */
+
+/** @type {Record<string, string>} */
+const STRATEGIES = {
+  "start-first": "Start first",
+  "stop-first": "Stop first",
+  place: "Place",
+  recreate: "Recreate",
+};
+
+/**
+ * @param {string} cluster
+ * @param {OperationRequest} request
+ * @param {string | null} source the node that the pod is on
+ */
+export function confirmMove(cluster, request, source) {
+  /** @param {Preview} preview */
+  const describe = ({ details: { strategy, downtime, why } }) => [
+    el(
+      "div",
+      { class: "route" },
+      el("b", {}, source ?? "Pending"),
+      el("span", { class: "route-line" }, el("span", { class: "visually-hidden" }, " to ")),
+      el("b", {}, String(request.target)),
+    ),
+    strategy &&
+      el(
+        "div",
+        { class: "row" },
+        el("span", { class: "badge info" }, STRATEGIES[strategy] ?? strategy),
+        el(
+          "span",
+          { class: downtime ? "badge warn" : "badge good" },
+          icon(downtime ? "warn" : "good"),
+          downtime ? "Downtime" : "No downtime",
+        ),
+      ),
+    why && el("p", {}, sentence(why)),
+  ];
+  return confirmOperation(cluster, request, {
+    title: `Move ${request.namespace}/${request.pod}`,
+    action: "Move pod",
+    describe,
+    choices: [
+      {
+        field: "confirm_recreate",
+        label: "Nothing will replace this pod. Delete it, and make it again from its manifest.",
+        offered: ({ details }) => details.needs_confirmation,
+      },
+      {
+        field: "carry_slot",
+        label: `Carry its slot along: ${request.target} gains one, and ${source} loses one.`,
+        offered: ({ details }) => details.can_carry_slot,
+      },
+    ],
+  });
+}

@@ -1,0 +1,98 @@
+/** The side panel: it shows whatever the view's `show` names. */
+
+import { byId } from "../../ui/dom.js";
+import { morph } from "../morph.js";
+import { attentionPanel } from "./attention.js";
+import { nodePanel } from "./node.js";
+import { operationsPanel } from "./operations.js";
+import { podPanel } from "./pod.js";
+import { workloadPanel } from "./workload.js";
+
+/** @import { Context, Panel } from "./parts.js" */
+
+/** @type {Map<string, (context: Context, id: string) => Panel>} */
+const PANELS = new Map([
+  ["attention", attentionPanel],
+  ["node", nodePanel],
+  ["operations", operationsPanel],
+  ["pod", podPanel],
+  ["workload", workloadPanel],
+]);
+
+/** Events and usage are not in the feed. The metrics API samples every 15 s at best. */
+const REFRESH_MS = 15_000;
+/** Running steps count their seconds. */
+const TICK_MS = 500;
+
+/**
+ * @param {Context} context
+ * @param {import("../../feed/connection.js").Connection} connection
+ */
+export function watchSide(context, connection) {
+  const { scene, grid } = context;
+  const side = byId("side");
+  const body = byId("side-body");
+  /** @type {Panel | undefined} */
+  let panel;
+  let shown = "";
+  /** @type {string | undefined} */
+  let version;
+  let refreshAt = 0;
+  /** @type {HTMLElement | null} What opened the panel, and gets the focus back. */
+  let opener = null;
+
+  function paint() {
+    if (scene.view.show !== shown && scene.store.loaded) open();
+    if (!panel || document.hidden) return;
+    if (panel.version?.() !== version || performance.now() >= refreshAt) {
+      version = panel.version?.();
+      refreshAt = performance.now() + REFRESH_MS;
+      for (const remote of panel.remotes ?? []) remote.refresh().then(paint);
+    }
+    morph(body, ...panel.render());
+  }
+
+  function open() {
+    shown = scene.view.show;
+    const [kind = "", ...rest] = shown.split("/");
+    const id = rest.join("/");
+    panel = PANELS.get(kind)?.(context, id);
+    refreshAt = 0;
+    side.hidden = !panel;
+    body.replaceChildren();
+    byId("side-kind").textContent = panel?.kind ?? "";
+    byId("side-title").textContent = panel?.title ?? "";
+    for (const button of document.querySelectorAll("[data-show][aria-expanded]")) {
+      button.ariaExpanded = String(button.getAttribute("data-show") === shown);
+    }
+    const node = kind === "node" ? id : kind === "pod" && scene.store.pods.get(id)?.node;
+    if (node && !opener?.closest("[data-node]")) grid.sheet.reveal(node);
+  }
+
+  function close() {
+    scene.choose({ show: "" });
+    paint();
+    (opener?.isConnected ? opener : grid.sheet.element).focus({ preventScroll: true });
+  }
+
+  addEventListener("click", ({ target }) => {
+    const control = target instanceof Element && target.closest("[data-show], [data-pod]");
+    if (!(control instanceof HTMLElement)) return;
+    if (control.ariaExpanded === "true") return close();
+    opener = side.contains(control) ? null : control;
+    scene.choose({ show: control.dataset.show ?? `pod/${control.dataset.pod}` }, { step: true });
+    paint();
+    side.focus({ preventScroll: true });
+  });
+  byId("side-close").addEventListener("click", close);
+  addEventListener("keydown", ({ key, target }) => {
+    const typing = target instanceof Element && target.closest("dialog, input, select");
+    if (key === "Escape" && panel && !typing) close();
+  });
+  connection.onNotice("audit", () => {
+    // A plan writes many records a second: one refresh covers them.
+    refreshAt = Math.min(refreshAt, performance.now() + 1500);
+  });
+  scene.subscribe(({ all, urgent = all }) => urgent && setTimeout(paint));
+  setInterval(paint, TICK_MS);
+}

@@ -1,0 +1,308 @@
+/** The scrolling sheet of nodes. Only what is in or near the window exists in the page. */
+
+import { el } from "../ui/dom.js";
+import { Card } from "./card.js";
+import { Heading } from "./heading.js";
+import { arrange, byName, CARDS, Layout, MARGIN, suitableZoom, ZOOMS } from "./layout.js";
+import { MapRow } from "./map.js";
+
+/** @import { Node } from "../feed/model.js" */
+/** @import { Damage, Scene } from "./scene.js" */
+
+/** @typedef {Card | MapRow | Heading} Piece */
+/** @typedef {{name: string, offset: number}} Anchor a node, and how far below the window's top it stays */
+
+/** Painting stops for this frame once it has taken this long, and goes on in the next. */
+const BUDGET_MS = 3;
+const OVERSCAN = 320;
+/** Sorting by load at every change would make the cards swim. */
+const RESORT_MS = 3000;
+/** The choices that move nodes about. */
+const ARRANGING = /** @type {const} */ (["group", "sort", "size", "zoom", "only"]);
+
+export class Sheet {
+  layout = new Layout([], CARDS, 0, 0);
+  /** The window on the sheet, in the page's coordinates. Kept, as asking would force a layout. */
+  box = new DOMRect();
+  scrollTop = 0;
+
+  #scene;
+  #content = el("div", { class: "sheet-content" });
+  #ring = el("div", { class: "ring", hidden: true });
+  /** @type {Map<Node | string, Piece>} Cards by their node; rows and headings by their number. */
+  #pieces = new Map();
+  /** @type {Set<Piece>} */
+  #stale = new Set();
+  /** @type {Node[]} */
+  #sorted = [];
+  /** @type {{node: string | null, tile: string} | null} */
+  #pinned = null;
+  /** @type {Anchor | null} */
+  #anchor = null;
+  /** @type {"" | "soon" | "now"} Only the user's own doing rearranges what is under the pointer. */
+  #rearrange = "";
+  #mounted = "";
+  #frame = 0;
+  #resortTimer = 0;
+
+  /**
+   * @param {HTMLElement} element
+   * @param {Scene} scene
+   */
+  constructor(element, scene) {
+    this.element = element;
+    this.#scene = scene;
+    element.append(this.#content, this.#ring);
+    scene.subscribe((damage) => this.#damaged(damage));
+    element.addEventListener("scroll", () => {
+      this.scrollTop = element.scrollTop;
+      this.#schedule();
+    });
+    new ResizeObserver(() => {
+      const { x, y } = element.getBoundingClientRect();
+      this.#anchor ??= this.#anchorAt(MARGIN, 1);
+      this.box = new DOMRect(x, y, element.clientWidth, element.clientHeight);
+      this.#rearrange = "now";
+      this.#schedule();
+    }).observe(element);
+    const repaint = () => this.#damaged({ all: true });
+    addEventListener("themechange", repaint);
+    document.fonts.addEventListener("loadingdone", () => this.layout.cards || repaint());
+  }
+
+  /**
+   * @param {number} x in the page's coordinates
+   * @param {number} y
+   */
+  nodeAt(x, y) {
+    const { left, right, top, bottom } = this.box;
+    if (x < left || x > right || y < top || y > bottom) return null;
+    return this.layout.nodeAt(x - left, y - top + this.scrollTop);
+  }
+
+  /**
+   * Holds a tile still, and with it the order of the nodes, until it is let go with null.
+   * @param {{node: string | null, tile: string} | null} pinned
+   */
+  pin(pinned) {
+    if (pinned?.tile === this.#pinned?.tile) return;
+    const before = this.#pinned?.node;
+    this.#pinned = pinned;
+    this.#damaged({ nodes: before ? [before] : [] });
+  }
+
+  /** Draws a ring round a node, or round none. @param {string | undefined} name */
+  ring(name) {
+    const at = this.layout.find(name ?? "");
+    this.#ring.hidden = !at;
+    this.#ring.classList.toggle("round", this.layout.cards);
+    if (at) put(this.#ring, at.x, at.y, this.layout.cellWidth, this.layout.cellHeight);
+  }
+
+  /** @param {number} top */
+  scrollTo(top) {
+    this.scrollTop = Math.max(0, Math.min(top, this.layout.height - this.box.height));
+    this.element.scrollTop = this.scrollTop;
+    this.#schedule();
+  }
+
+  /**
+   * Scrolls a node into the window, if it is not there. Gives its card, painted, if it has one.
+   * @param {string} name
+   */
+  reveal(name) {
+    if (this.#rearrange === "now") this.#arrange();
+    const at = this.layout.find(name);
+    if (!at) return null;
+    const spare = this.box.height - this.layout.cellHeight;
+    if (at.y < this.scrollTop || at.y > this.scrollTop + spare) this.scrollTo(at.y - spare / 2);
+    this.#mount();
+    const card = this.#pieces.get(this.#scene.store.nodes.get(name) ?? "");
+    if (card) this.#paint(card);
+    return card?.element ?? null;
+  }
+
+  /**
+   * @param {number} zoom
+   * @param {{x?: number, y?: number, step?: boolean}} [options] the point of the page that stays
+   */
+  zoomTo(zoom, { x, y, step } = {}) {
+    if (zoom < 1 || zoom > ZOOMS.length) return;
+    const { left, top, width, height } = this.box;
+    this.#anchor = this.#anchorAt((x ?? left + width / 2) - left, (y ?? top + height / 2) - top);
+    this.#scene.choose({ zoom }, { step });
+    this.#arrange();
+  }
+
+  /**
+   * @param {number} x within the window
+   * @param {number} y
+   * @returns {Anchor | null}
+   */
+  #anchorAt(x, y) {
+    const { layout, scrollTop } = this;
+    const index = layout.rowAt(scrollTop + y);
+    const row = layout.rows.slice(index, index + 2).find(({ nodes }) => nodes);
+    const node = layout.nodeAt(x, scrollTop + y) ?? row?.nodes?.[0];
+    if (!row || !node || (scrollTop === 0 && y <= 1)) return null;
+    return { name: node.name, offset: row.top - scrollTop };
+  }
+
+  /** @param {Damage} damage */
+  #damaged({ nodes = [], all, layout, before }) {
+    const { view, store } = this.#scene;
+    if (layout) this.#rearrange ||= "soon";
+    if (before && (view.only || ARRANGING.some((name) => before[name] !== view[name]))) {
+      this.#rearrange = "now";
+    }
+    if (view.sort !== "name" && !this.#resortTimer) {
+      this.#resortTimer = setTimeout(() => {
+        this.#resortTimer = 0;
+        this.#rearrange ||= "soon";
+        this.#schedule();
+      }, RESORT_MS);
+    }
+    for (const name of nodes) {
+      const piece = this.layout.cards
+        ? this.#pieces.get(store.nodes.get(name) ?? "")
+        : this.#pieces.get(`row ${this.layout.rowOf.get(name)}`);
+      if (piece) this.#stale.add(piece);
+    }
+    for (const piece of this.#pieces.values()) {
+      if (all || piece instanceof Heading) this.#stale.add(piece);
+    }
+    this.#schedule();
+  }
+
+  #schedule() {
+    this.#frame ||= requestAnimationFrame(() => {
+      this.#frame = 0;
+      const deadline = performance.now() + BUDGET_MS;
+      if (this.#rearrange === "now" || (this.#rearrange && !this.#pinned)) this.#arrange();
+      this.#mount();
+      for (const piece of this.#stale) {
+        this.#paint(piece);
+        if (performance.now() > deadline) break;
+      }
+      if (this.#stale.size) this.#schedule();
+      this.element.ariaBusy = String(this.#stale.size > 0 || !this.#scene.store.loaded);
+    });
+  }
+
+  #arrange() {
+    const { store, view, search } = this.#scene;
+    const { width, height } = this.box;
+    // From the last order, which is nearly right: the sort then takes one pass, not twelve.
+    const kept = this.#sorted.filter((node) => store.nodes.get(node.name) === node);
+    if (kept.length !== store.nodes.size || kept.length !== this.#sorted.length) {
+      this.#sorted = [...new Set([...kept, ...store.nodes.values()])];
+      this.#sorted.sort((a, b) => byName(a.name, b.name));
+    }
+    const hiding = view.only && search.active;
+    const groups = arrange(
+      this.#sorted.filter(({ name }) => !hiding || search.nodes.has(name)),
+      view,
+    );
+    const zoom = Math.min(view.zoom, ZOOMS.length) || suitableZoom(groups, width, height);
+    const before = this.layout;
+    this.layout = new Layout(groups, zoom, width, height);
+    this.#content.style.height = `${this.layout.height}px`;
+    this.#content.style.setProperty("--tank", `${this.layout.tankHeight}px`);
+    this.element.dataset.mode = this.layout.cards ? "cards" : "map";
+    const anchored = this.#anchor && this.layout.find(this.#anchor.name);
+    const top = anchored ? anchored.y - (this.#anchor?.offset ?? 0) : this.scrollTop;
+    if (top > 0 || this.scrollTop > 0) this.scrollTo(top);
+    this.#anchor = null;
+    this.#rearrange = this.#mounted = "";
+    this.ring(undefined);
+    for (const piece of this.#pieces.values()) this.#stale.add(piece);
+    if (before.zoom !== zoom) this.#scene.redraw({ all: true });
+  }
+
+  /** Makes the pieces of the rows near the window, and drops the rest. */
+  #mount() {
+    const { layout, scrollTop } = this;
+    const first = layout.rowAt(scrollTop - OVERSCAN);
+    const last = layout.rowAt(scrollTop + this.box.height + OVERSCAN);
+    if (this.#mounted === `${first} ${last}`) return;
+    this.#mounted = `${first} ${last}`;
+
+    // A touch is lost with the element that it began on, and so is the keyboard's place.
+    const focused = document.activeElement?.closest("[data-node]")?.getAttribute("data-node");
+    const held = [this.#pinned?.node, focused].map((name) => layout.rowOf.get(name ?? ""));
+    const near = Array.from({ length: last - first + 1 }, (_, at) => first + at);
+    const indexes = [...new Set([...near, ...held.filter((index) => index !== undefined)])];
+    const before = this.#pieces;
+    this.#pieces = new Map();
+    for (const index of indexes.sort((a, b) => a - b)) this.#mountRow(index, before);
+    for (const [key, piece] of before) {
+      if (this.#pieces.has(key)) continue;
+      piece.element.remove();
+      this.#stale.delete(piece);
+    }
+    this.#order();
+  }
+
+  /**
+   * @param {number} index
+   * @param {Map<Node | string, Piece>} before
+   */
+  #mountRow(index, before) {
+    const { layout } = this;
+    const row = layout.rows[index];
+    if (!row) return;
+    /**
+     * @template {Piece} P
+     * @param {Node | string} key
+     * @param {() => P} make
+     * @param {number} left
+     * @param {number} width
+     */
+    const mount = (key, make, left, width) => {
+      const piece = /** @type {P} */ (before.get(key) ?? make());
+      if (!before.has(key)) this.#stale.add(piece);
+      if (this.#stale.has(piece)) put(piece.element, left, row.top, width, row.height);
+      this.#pieces.set(key, piece);
+      return piece;
+    };
+    if (!row.nodes) {
+      mount(`heading ${index}`, () => new Heading(), MARGIN, layout.room).group = row.group;
+    } else if (!layout.cards) {
+      mount(`row ${index}`, () => new MapRow(), MARGIN, layout.room).nodes = row.nodes;
+    } else {
+      for (const [column, node] of row.nodes.entries()) {
+        mount(node, () => new Card(node), layout.left(column), layout.cellWidth);
+      }
+    }
+  }
+
+  /** Tab and screen readers follow the page's order, so it must be the order on the screen. */
+  #order() {
+    const { activeElement } = document;
+    let next = this.#content.firstChild;
+    for (const { element } of this.#pieces.values()) {
+      if (element === next) next = element.nextSibling;
+      else this.#content.insertBefore(element, next);
+    }
+    if (activeElement instanceof HTMLElement && activeElement !== document.activeElement) {
+      activeElement.focus({ preventScroll: true });
+    }
+  }
+
+  /** @param {Piece} piece */
+  #paint(piece) {
+    this.#stale.delete(piece);
+    piece.paint(this.#scene, this.layout, this.#pinned?.tile);
+  }
+}
+
+/**
+ * @param {HTMLElement} element
+ * @param {number} left
+ * @param {number} top
+ * @param {number} width
+ * @param {number} height
+ */
+function put(element, left, top, width, height) {
+  element.style.cssText = `left:${left}px;top:${top}px;width:${width}px;height:${height}px`;
+}

@@ -1,0 +1,151 @@
+/** The controls above the sheet. Each shows and sets one choice of the view. */
+
+import { openDialog } from "../ui/dialog.js";
+import { byId, el, fill } from "../ui/dom.js";
+import { resourceName } from "../ui/format.js";
+import { byName, ZOOMS } from "./layout.js";
+import { GROUPINGS, isExtended } from "./load.js";
+
+/** @import { Grid } from "./grid.js" */
+/** @import { Scene } from "./scene.js" */
+/** @import { Choices } from "./view.js" */
+
+/** @typedef {[value: string, label: string]} Option */
+
+/** @param {Iterable<string>} names */
+const sorted = (names) => [...new Set(names)].sort(byName);
+
+/** @param {Scene["store"]} store @param {"labels" | "capacity"} field */
+function nodeKeys(store, field) {
+  const keys = new Set();
+  for (const node of store.nodes.values()) for (const key in node[field]) keys.add(key);
+  return sorted(keys);
+}
+
+/** @type {Record<string, (scene: Scene) => Option[]>} The lists that depend on the cluster. */
+const OPTIONS = {
+  namespace: ({ store }) => [
+    ["", "All namespaces"],
+    ...sorted([...store.workloads.values()].map(({ namespace }) => namespace)).map(option),
+  ],
+  group: ({ store }) => [
+    ["", "none"],
+    ...Object.keys(GROUPINGS).map(option),
+    ...nodeKeys(store, "labels").map((key) => /** @type {Option} */ ([`label:${key}`, key])),
+  ],
+  size: ({ store }) => [
+    ["memory", "memory"],
+    ["cpu", resourceName("cpu")],
+    ...nodeKeys(store, "capacity").filter(isExtended).map(option),
+  ],
+};
+
+/** @param {string} name @returns {Option} */
+const option = (name) => [name, name];
+
+/** @param {Grid} grid */
+export function watchToolbar({ scene, sheet }) {
+  const controls = /** @type {(HTMLInputElement | HTMLSelectElement)[]} */ ([
+    ...document.querySelectorAll("[data-choice]"),
+  ]);
+  /** @type {WeakMap<Element, string>} */
+  const offered = new WeakMap();
+
+  /** @param {HTMLInputElement | HTMLSelectElement} control */
+  function show(control, refill = false) {
+    const name = /** @type {keyof Choices} */ (control.name);
+    const value = scene.view[name];
+    if (control instanceof HTMLInputElement && typeof value === "boolean") {
+      control.checked = value;
+      return;
+    }
+    const options = (refill || control.value !== value) && OPTIONS[name]?.(scene);
+    if (options) {
+      // What a link names stays chosen, even if the cluster has no such thing just now.
+      if (!options.some(([known]) => known === value)) options.push(option(String(value)));
+      if (offered.get(control) !== options.join()) {
+        offered.set(control, options.join());
+        fill(
+          control,
+          options.map(([value, label]) => el("option", { value }, label)),
+        );
+      }
+    }
+    if (control.value !== value) control.value = String(value);
+  }
+
+  /** Scrolls to the next node on which something matches. @param {string} after */
+  function jump(after) {
+    const lit = [...sheet.layout.rowOf.keys()].filter((name) => scene.search.nodes.has(name));
+    const next = lit[(lit.indexOf(after) + 1) % lit.length] ?? "";
+    sheet.reveal(next);
+    return next;
+  }
+
+  let visited = "";
+  for (const control of controls) {
+    show(control, true);
+    const searches = ["q", "namespace", "selector"].includes(control.name);
+    control.addEventListener("input", () => {
+      const ticked = control instanceof HTMLInputElement && control.type === "checkbox";
+      scene.choose({ [control.name]: ticked ? control.checked : control.value });
+      if (searches && scene.search.active) jump("");
+      visited = "";
+    });
+    // Lists are gathered when they are about to be read, not at every change of the cluster.
+    for (const type of ["focus", "pointerdown"])
+      control.addEventListener(type, () => show(control, true));
+    if (!searches) continue;
+    control.addEventListener("keydown", (event) => {
+      if (/** @type {KeyboardEvent} */ (event).key !== "Enter") return;
+      visited = jump(visited);
+      sheet.ring(visited);
+    });
+  }
+
+  const zoom = byId("zoom", HTMLInputElement);
+  zoom.max = String(ZOOMS.length);
+  zoom.addEventListener("input", () => sheet.zoomTo(zoom.valueAsNumber));
+  byId("zoom-out").addEventListener("click", () => sheet.zoomTo(sheet.layout.zoom - 1));
+  byId("zoom-in").addEventListener("click", () => sheet.zoomTo(sheet.layout.zoom + 1));
+  byId("lines").addEventListener("click", () => setLines(scene));
+
+  let loaded = false;
+  scene.subscribe(({ all }) => {
+    if (!all) return;
+    for (const control of controls) show(control, loaded !== scene.store.loaded);
+    loaded = scene.store.loaded;
+    zoom.valueAsNumber = sheet.layout.zoom;
+    byId("lines-figures").textContent = `${scene.view.target}% · ${scene.view.alarm}%`;
+    byId("selector").ariaInvalid = String(Boolean(scene.search.error));
+    byId("selector-error").textContent = scene.search.error;
+  });
+}
+
+/** @param {Scene} scene */
+function setLines(scene) {
+  const input = (/** @type {number} */ value) =>
+    el("input", { type: "number", min: 1, max: 100, required: true, value, oninput: check });
+  const [target, alarm] = [input(scene.view.target), input(scene.view.alarm)];
+  function check() {
+    const crossed = target.valueAsNumber > alarm.valueAsNumber;
+    alarm.setCustomValidity(crossed ? "The alarm line cannot lie below the target line." : "");
+  }
+  openDialog({
+    title: "Target and alarm lines",
+    action: "Set lines",
+    body: [
+      el(
+        "p",
+        { class: "muted" },
+        "Requests of CPU and memory, in per cent of a node's capacity. The lines are part of this view: they go with its link.",
+      ),
+      el("label", { class: "field" }, el("span", {}, "Target line"), target),
+      el("label", { class: "field" }, el("span", {}, "Alarm line"), alarm),
+    ],
+    submit() {
+      scene.choose({ target: target.valueAsNumber, alarm: alarm.valueAsNumber });
+      return true;
+    },
+  });
+}

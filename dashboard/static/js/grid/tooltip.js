@@ -1,0 +1,37 @@
+/** The one note that follows the pointer. */
+
+import { el, fill } from "../ui/dom.js";
+
+/** @import { Child } from "../ui/dom.js" */
+
+const OFFSET = 14;
+/** From grid.css. Measuring the note would force a layout in the middle of a frame. */
+const WIDTH = 340;
+
+const element = el("div", { class: "tooltip", hidden: true, "aria-hidden": "true" });
+document.body.append(element);
+const root = { width: innerWidth, height: innerHeight };
+addEventListener("resize", () => Object.assign(root, { width: innerWidth, height: innerHeight }));
+
+export const tooltip = {
+  /** @param {...Child} children */
+  show(...children) {
+    fill(element, ...children);
+    element.hidden = false;
+  },
+
+  /**
+   * @param {number} x
+   * @param {number} y
+   */
+  moveTo(x, y) {
+    const flip = x + OFFSET + WIDTH > root.width;
+    const across = flip ? `max(4px, ${x - OFFSET}px - 100%)` : `${x + OFFSET}px`;
+    const down = y > root.height * 0.6 ? `calc(${y - OFFSET}px - 100%)` : `${y + OFFSET}px`;
+    element.style.transform = `translate(${across}, ${down})`;
+  },
+
+  hide() {
+    element.hidden = true;
+  },
+};
