@@ -1,0 +1,1 @@
+"""Checks Podyard's verdicts against a real kube-scheduler, on generated clusters."""
