@@ -6,8 +6,10 @@ import re
 import secrets
 import stat
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
+import dj_database_url
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
 
@@ -35,6 +37,34 @@ def whole(name: str, default: int, least: int = 1) -> int:
     if not (value.isascii() and value.isdigit()) or int(value) < least:
         raise ImproperlyConfigured(f"{name} must be a whole number from {least}, not {value!r}.")
     return int(value)
+
+
+def choice(name: str, choices: Sequence[str], default: str) -> str:
+    value = text(name, default).lower()
+    if value not in choices:
+        raise ImproperlyConfigured(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+    return value
+
+
+def url(name: str, schemes: Sequence[str]) -> str:
+    value = text(name)
+    starts = tuple(f"{scheme}://" for scheme in schemes)
+    if value and not value.startswith(starts):
+        # The value is left out, as it may hold a password.
+        raise ImproperlyConfigured(f"{name} must start with {' or '.join(starts)}.")
+    return value
+
+
+def database(folder: Path) -> dj_database_url.DBConfig:
+    given = url("DATABASE_URL", ["postgres", "postgresql", "sqlite"])
+    if not given:
+        return {"ENGINE": "django.db.backends.sqlite3", "NAME": str(folder / "podyard.sqlite3")}
+    try:
+        return dj_database_url.parse(given)
+    except ValueError:
+        raise ImproperlyConfigured(
+            "DATABASE_URL is not a URL. Percent-encode any special characters in its password."
+        ) from None
 
 
 def data_dir() -> Path:

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import dj_database_url
 import django_stubs_ext
 
 from dashboard import environment as env
@@ -69,11 +68,7 @@ USE_I18N = False
 
 # Database
 
-DATABASES = {
-    "default": dj_database_url.parse(env.text("DATABASE_URL"))
-    if env.text("DATABASE_URL")
-    else {"ENGINE": "django.db.backends.sqlite3", "NAME": PODYARD_DATA_DIR / "podyard.sqlite3"}
-}
+DATABASES = {"default": env.database(PODYARD_DATA_DIR)}
 if DATABASES["default"]["ENGINE"] == "django.db.backends.sqlite3":
     # A deferred transaction that turns into a write fails at once when another process writes;
     # an immediate one waits its turn.
@@ -86,7 +81,10 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # Redis. `podyard up` starts its own, where every command with the same data folder finds it.
 
-REDIS_URL = env.text("REDIS_URL") or f"unix://{env.redis_socket(PODYARD_DATA_DIR)}"
+REDIS_URL = (
+    env.url("REDIS_URL", ["redis", "rediss", "unix"])
+    or f"unix://{env.redis_socket(PODYARD_DATA_DIR)}"
+)
 
 CHANNEL_LAYERS = {
     "default": {
@@ -121,10 +119,12 @@ PODYARD_OIDC_GROUP_PREFIX = env.text("PODYARD_OIDC_GROUP_PREFIX", "oidc:")
 
 # Logs
 
+_LOG_LEVEL = env.choice("PODYARD_LOG_LEVEL", ["debug", "info", "warning", "error"], "warning")
+
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"line": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
-    "root": {"handlers": ["stderr"], "level": env.text("PODYARD_LOG_LEVEL", "WARNING").upper()},
+    "root": {"handlers": ["stderr"], "level": _LOG_LEVEL.upper()},
 }

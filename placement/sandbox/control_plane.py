@@ -148,7 +148,7 @@ class ControlPlane:
             # need not renew a hundred leases a second.
             "--node-monitor-grace-period=8760h",
             "--node-startup-grace-period=8760h",
-            "--pvclaimbinder-sync-period=3s",
+            "--pvclaimbinder-sync-period=1s",
         )
         default_account = "/api/v1/namespaces/default/serviceaccounts/default"
         self.wait_until(lambda: self.serves(default_account))

@@ -1,10 +1,15 @@
 """The stand-in kubelets do what Podyard depends on, beside the real controllers."""
 
+from collections import Counter
+
 import pytest
 
+from placement.cluster.quantities import amount
 from placement.kube import config
-from placement.kube.errors import Forbidden
+from placement.kube.errors import ApiError, Forbidden, Unreachable
 from placement.sandbox import faults, manifests
+from placement.sandbox.cluster import Sandbox
+from placement.sandbox.scenes import large
 from tests.support.waiting import until
 from tests.support.yard import is_ready
 
@@ -128,3 +133,56 @@ def test_a_service_account_signs_in_and_is_held_to_rbac(yard):
 def test_mutating_policies_are_served(sandbox):
     served = sandbox.api.get("/apis/admissionregistration.k8s.io/v1beta1")["resources"]
     assert "MutatingAdmissionPolicy" in {each["kind"] for each in served}
+
+
+def test_a_pod_can_be_told_how_long_to_run(yard):
+    yard.node()
+    job = yard.job("report", wait=False, annotations={faults.RUN_SECONDS: "0.5"})
+    until(lambda: yard.api.get(manifests.path(job))["status"].get("succeeded") == 1)
+
+
+def test_metrics_are_served_through_the_api_server_and_can_fail_or_be_absent(yard):
+    node = yard.node()
+    yard.pod("web", node=node, memory="10Gi")
+    metrics, root = yard.sandbox.metrics, "/apis/metrics.k8s.io/v1beta1"
+    pod = until(lambda: yard.api.find(f"{root}/namespaces/{yard.namespace}/pods/web"))
+    used = amount("memory", pod["containers"][0]["usage"]["memory"])
+    assert 7 * 2**30 < used < 10 * 2**30
+    assert amount("memory", yard.api.get(f"{root}/nodes/{node}")["usage"]["memory"]) > used
+    try:
+        metrics.failing = True
+        with pytest.raises(ApiError) as failure:
+            yard.api.get(f"{root}/nodes")
+        assert failure.value.status == 503
+        metrics.switch_off()
+        assert yard.api.find(f"{root}/nodes") is None
+    finally:
+        metrics.failing = False
+        metrics.switch_on()
+
+
+def test_the_large_scene_is_owned_by_real_controllers_and_outlasts_an_api_server_restart():
+    with Sandbox("1.30", prepare=lambda plane: large.load(plane, 4)) as own:
+        assert own.api.get("/version")["minor"].startswith("30")
+
+        def settled():
+            deployments = own.api.items("/apis/apps/v1/deployments")
+            return all(
+                d["status"].get("readyReplicas") == d["spec"]["replicas"] for d in deployments
+            )
+
+        until(settled)
+        pods = own.api.items("/api/v1/pods")
+        assert list(Counter(pod["spec"]["nodeName"] for pod in pods).values()) == [30] * 4
+        assert len({pod["metadata"]["uid"] for pod in pods}) == 120
+        assert 4500 < len(own.api.raw("/api/v1/pods")) / 120 < 6000
+        assert "Scheduled" not in {event["reason"] for event in own.api.items("/api/v1/events")}
+
+        own.plane.kill_api_server()
+        with pytest.raises(Unreachable):
+            own.api.get("/version")
+        own.plane.start_api_server()
+        gone = manifests.path({"apiVersion": "v1", "kind": "Pod", **pods[0]})
+        own.api.delete(gone)
+        until(lambda: own.api.find(gone) is None)
+        until(lambda: sum(map(is_ready, own.api.items("/api/v1/pods"))) == 120)

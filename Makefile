@@ -1,0 +1,68 @@
+# Every target does its own set-up, from Python 3.11 or later, make and git.
+
+PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
+	&& echo $$python && break; done)
+BIN := .venv/bin
+ENV := .venv/.installed
+MODULES := node_modules/.installed
+TOOL := $(BIN)/python -m tests.support.tools
+BENCH ?= $(basename $(notdir $(shell grep -l '"__main__"' benchmarks/*.py)))
+PORT_FLAG := $(if $(PORT),--port $(PORT))
+
+.PHONY: help demo up test lint soak bench lock browser
+
+help:
+	@sed -n 's/^\([a-z]*\):.*## /make \1|/p' Makefile | awk -F'|' '{printf "%-12s%s\n", $$1, $$2}'
+
+demo: $(ENV) ## Run Podyard on a throwaway local cluster (PORT=8000, NODES=1000)
+	@exec $(BIN)/python manage.py demo $(PORT_FLAG) $(if $(NODES),--nodes $(NODES))
+
+up: $(ENV) ## Run Podyard on the current context of KUBECONFIG (PORT=8000)
+	@exec $(BIN)/python manage.py up $(PORT_FLAG)
+
+test: lint browser ## Run every check and test (ARGS go to pytest)
+	$(TOOL) with-node $(BIN)/python -m pytest $(ARGS)
+
+lint: $(MODULES) ## Run the linters and type checkers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python -m django makemigrations --check --dry-run --settings tests.settings
+	$(TOOL) with-node npm run --silent check
+
+soak: browser ## Run the long fault tests (ARGS go to pytest)
+	$(TOOL) with-node $(BIN)/python -m pytest --capture=no --timeout=0 tests/soak $(ARGS)
+
+bench: browser ## Run the benchmarks (BENCH=fit chooses one, and ARGS go to it)
+	@failed=; for name in $(BENCH); do \
+		echo "== $$name"; $(BIN)/python -m benchmarks.$$name $(ARGS) || failed="$$failed $$name"; \
+	done; test -z "$$failed" || { echo "Failed:$$failed" >&2; exit 1; }
+
+lock: $(ENV) ## Write requirements.lock from pyproject.toml (ARGS=--upgrade for newer versions)
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip compile --quiet --universal --generate-hashes --no-header --no-annotate \
+		--python-version 3.11 pyproject.toml --group dev --output-file requirements.lock $(ARGS)
+
+browser: $(MODULES)
+	@$(TOOL) chromium
+
+$(ENV): requirements.lock
+	@test -n "$(PYTHON)" || { \
+		echo "Podyard needs Python 3.11 or later. Install it, or name it with PYTHON=/path." >&2; \
+		exit 1; }
+	@$(PYTHON) -m venv --clear .venv || { \
+		echo "Python cannot make an environment. On Debian, install python3-venv." >&2; exit 1; }
+	@echo "Installing the pinned Python packages into .venv (once only)..."
+	@$(BIN)/python -m pip install --disable-pip-version-check --no-compile --require-hashes \
+		--requirement requirements.lock || { \
+		echo "Could not install the Python packages. Check the network or PIP_INDEX_URL, and try again." >&2; \
+		exit 1; }
+	@touch $@
+
+$(MODULES): package-lock.json | $(ENV)
+	@$(TOOL) with-node npm ci --no-audit --no-fund || { \
+		echo "Could not install the JavaScript checkers. Check the network, and try again." >&2; \
+		exit 1; }
+	@touch $@
