@@ -5,8 +5,8 @@
  */
 
 // The smallest tile that can still be pointed at: about 10 by 15 pixels on a card.
-const MIN_WIDTH = 0.034;
-const MIN_HEIGHT = 0.078;
+const MIN_WIDTH = 0.036;
+const MIN_HEIGHT = 0.088;
 const MIN_AREA = MIN_WIDTH * MIN_HEIGHT;
 const SLACK = 1e-6;
 

@@ -1,6 +1,6 @@
 import { clusterPath, get } from "../../ui/api.js";
 import { el } from "../../ui/dom.js";
-import { ago, count, percent, quantity, resourceName } from "../../ui/format.js";
+import { ago, count, percent, quantity } from "../../ui/format.js";
 import { banner } from "../../ui/notes.js";
 import { flagBadge } from "../card.js";
 import { extendedResources, flags, share, taintText } from "../load.js";
@@ -38,6 +38,8 @@ export function nodePanel({ scene }, name) {
     const { size } = scene.view;
     const marks = flags(node);
     const pods = [...node.pods].sort((a, b) => (b.requests[size] ?? 0) - (a.requests[size] ?? 0));
+    const taken = (/** @type {string} */ resource) =>
+      `${node.requested[resource] ?? 0} of ${node.allocatable[resource] ?? "?"} ${resource}`;
     return [
       el(
         "div",
@@ -54,13 +56,7 @@ export function nodePanel({ scene }, name) {
         "Placement",
         facts([
           ["Taints", node.taints.length ? lines(node.taints.map(taintText)) : "None"],
-          ...["pods", ...extendedResources(node)].map(
-            (resource) =>
-              /** @type {[string, string]} */ ([
-                resourceName(resource),
-                `${node.requested[resource] ?? 0} of ${node.allocatable[resource] ?? "unknown"} allocatable`,
-              ]),
-          ),
+          ["Taken", lines(["pods", ...extendedResources(node)].map(taken))],
           Boolean(detail.value?.created) && ["Joined", ago(detail.value.created)],
           ...(detail.value ? factRows(detail.value) : []),
         ]),
