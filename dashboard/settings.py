@@ -99,10 +99,24 @@ CHANNEL_LAYERS = {
 }
 
 CELERY_BROKER_URL = REDIS_URL.replace("unix://", "redis+socket://", 1)
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+# A sender gives up at once, since the sweep sends again whatever the database still needs.
+CELERY_BROKER_TRANSPORT_OPTIONS = {"max_retries": 0, "socket_connect_timeout": 2}
+CELERY_TASK_IGNORE_RESULT = True
+# Tasks that wait for their time count as prefetched. A limit would let them block the rest.
+CELERY_WORKER_PREFETCH_MULTIPLIER = 0
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 
 # Operations
 
 PODYARD_READ_ONLY = env.flag("PODYARD_READ_ONLY")
+PODYARD_QUEUE_SECONDS = env.whole("PODYARD_QUEUE_SECONDS", 900)
+PODYARD_BUDGET_SECONDS = env.whole("PODYARD_BUDGET_SECONDS", 120)
+PODYARD_HOLD_SECONDS = env.whole("PODYARD_HOLD_SECONDS", 60, least=6)
+PODYARD_MOVES_PER_NODE = env.whole("PODYARD_MOVES_PER_NODE", 4)
+PODYARD_MOVES_PER_CLUSTER = env.whole("PODYARD_MOVES_PER_CLUSTER", 10)
+PODYARD_SCHEDULERS = env.words("PODYARD_SCHEDULERS", "default-scheduler")
 
 # Access
 

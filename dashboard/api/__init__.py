@@ -2,7 +2,7 @@
 
 from ninja import NinjaAPI
 
-from dashboard.api import auth, clusters, openapi, parsing, problems
+from dashboard.api import auth, clusters, openapi, operations, parsing, problems
 
 api = NinjaAPI(
     title="Podyard",
@@ -16,3 +16,4 @@ problems.install(api)
 
 api.add_router("", openapi.router)
 api.add_router("", clusters.router)
+api.add_router("", operations.router)

@@ -12,6 +12,7 @@ from ninja.errors import HttpError, ValidationError
 from placement.access.errors import Denied, Unacceptable
 from placement.kube.errors import KubeError
 from placement.live.errors import Missing, Unavailable
+from placement.operations.kinds import Refused
 
 CONTENT_TYPE = "application/problem+json"
 
@@ -61,7 +62,7 @@ class ProblemResponse(JsonResponse):
 
 
 def install(api: NinjaAPI) -> None:
-    for kind in (Problem, Denied, Http404, HttpError, ValidationError, RequestDataTooBig):
+    for kind in (Problem, Denied, Refused, Http404, HttpError, ValidationError, RequestDataTooBig):
         api.add_exception_handler(kind, _respond)
     for known, status in STATUSES.items():
         api.add_exception_handler(known, partial(_respond_with, status))
@@ -77,6 +78,9 @@ def _respond(request: HttpRequest, error: object) -> HttpResponse:
             return ProblemResponse(error.status, str(error), **error.members)
         case Denied():
             return ProblemResponse(403, str(error), rule=error.rule)
+        case Refused():
+            reasons = [{"rule": each.rule, "message": each.message} for each in error.refusals]
+            return ProblemResponse(409, str(error), reasons=reasons)
         case ValidationError():
             return _invalid(error)
         case HttpError(__cause__=Problem() as cause):  # Ninja wraps what the parser raises

@@ -3,8 +3,10 @@
 import logging
 import os
 from datetime import UTC, datetime
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import yaml
 from cryptography import x509
@@ -138,8 +140,18 @@ def _load_context(files: dict[Path, dict[str, Any]], name: str, configuration: A
         loader.load_and_set(configuration)
     finally:
         logging.root.removeFilter(complaints)
+    if "proxy-url" not in cluster.value["cluster"] and _is_loopback(configuration.host):
+        configuration.proxy = None  # As kubectl does, whatever HTTPS_PROXY says.
     if "exec" in user and not (configuration.api_key or configuration.cert_file):
         raise BadConfig(f"The credential plugin of the context {name!r} failed: {complaints.last}")
+
+
+def _is_loopback(server: str) -> bool:
+    host = urlsplit(server).hostname or ""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 class _Complaints(logging.Filter):

@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from placement.kube import errors, holds, marks, policies
+from placement.kube import errors, holds, lease, marks, policies
 from placement.kube.api import Api, Json
 
 OLDEST = (1, 30)  # ValidatingAdmissionPolicy is generally available from here.
@@ -146,6 +146,7 @@ def _wait(condition: Callable[[], bool], failure: str, seconds: float = SETTLE_S
 def uninstall(api: Api) -> list[Json]:
     """Delete everything that `install` can have made, and return what was there."""
     bodies = manifests(gate_api_version(api), ("any", "any"))
+    lease.delete(api)
     return [body for body in reversed(bodies) if api.delete(_path(body))]
 
 

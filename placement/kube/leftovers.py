@@ -1,10 +1,13 @@
 """Finding what moves left in a cluster by its marks alone, and putting it right."""
 
+import time
 from dataclasses import dataclass, field
 
 from placement.kube import errors, holds, marks, pods
 from placement.kube.api import Api, Json
 from placement.kube.pods import LivePod
+
+CLEAR_SECONDS = 15.0
 
 
 @dataclass
@@ -36,24 +39,45 @@ def find(api: Api, *, cached: bool = False) -> list[Leftover]:
     return list(found.values())
 
 
+def refreshed(api: Api, leftover: Leftover) -> Leftover:
+    """What is there of it at this moment."""
+    present = (pods.find(api, seen.namespace, seen.name, seen.uid) for seen in leftover.pods)
+    return Leftover(
+        leftover.operation,
+        leftover.held and leftover.operation in holds.standing(api),
+        [
+            pod
+            for pod in present
+            if pod and not pod.terminating and pod.labels.get(marks.OPERATION) == leftover.operation
+        ],
+    )
+
+
 def clear(api: Api, leftover: Leftover) -> bool:
-    """Take the next step towards a cluster without it. False means: call again shortly."""
+    """False if a ReplicaSet has not taken its pod back in time."""
     if leftover.held:
         holds.lift(api, leftover.operation)
+    deadline = time.monotonic() + CLEAR_SECONDS
+    while not _clear_pods(api, leftover):
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.2)
+    return True
+
+
+def _clear_pods(api: Api, leftover: Leftover) -> bool:
     done = True
-    for seen in leftover.pods:
-        pod = pods.find(api, seen.namespace, seen.name, seen.uid)
-        if pod and pod.labels.get(marks.OPERATION) == leftover.operation:
-            try:
-                done &= _evict_if_surplus(api, pod) or give_back(api, pod)
-            except errors.Conflict:
-                done = False
+    for pod in refreshed(api, leftover).pods:
+        try:
+            done &= _evict_if_surplus(api, pod) or give_back(api, pod)
+        except errors.Conflict:
+            done = False
     return done
 
 
 def _evict_if_surplus(api: Api, pod: LivePod) -> bool:
     """A ReplicaSet whose pods are all Ready would answer a returned pod by dropping any one."""
-    if not pod.released or pod.controller or marks.TEMPLATE_HASH in pod.labels:
+    if not pod.released or pod.rejoined:
         return False
     owner = former_owner(api, pod)
     if not owner or not 0 < owner["spec"]["replicas"] <= _ready_pods(api, owner):
@@ -83,13 +107,13 @@ def give_back(api: Api, pod: LivePod) -> bool:
     """Take the next step to return a marked pod to its owner. True once it is no longer ours."""
     if pod.terminating or marks.OPERATION not in pod.labels:
         return True
-    if not pod.released or (pod.controller and marks.TEMPLATE_HASH in pod.labels):
+    if not pod.released or (pod.rejoined and pod.controller):
         pods.unmark(api, pod)
         return True
     if not pod.alive or not former_owner(api, pod):
         # Nobody will adopt it. Its owner's deletion would have deleted it, budget or no budget.
         api.delete(pod.path, uid=pod.uid)
         return True
-    if marks.TEMPLATE_HASH not in pod.labels:
+    if not pod.rejoined:
         pods.relabel(api, pod)
     return False

@@ -3,13 +3,17 @@
 A StatefulSet reuses names, so every write here names the pod's UID or its resource version.
 """
 
+import contextlib
 import re
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from placement.kube import errors, marks
 from placement.kube.api import Api, Json
+
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+_EVENT_LENGTH = 1024
 
 
 class BudgetBlocks(errors.KubeError):
@@ -102,6 +106,19 @@ class LivePod:
     @property
     def released(self) -> bool:
         return marks.RELEASED_HASH in self.annotations
+
+    @property
+    def rejoined(self) -> bool:
+        """Whether a released pod has its label again."""
+        return marks.TEMPLATE_HASH in self.labels
+
+    @property
+    def required_terms(self) -> list[Json]:
+        affinity = self.body["spec"].get("affinity", {}).get("nodeAffinity", {})
+        return affinity.get(_REQUIRED, {}).get("nodeSelectorTerms") or [{}]
+
+    def is_pinned_to(self, node: str) -> bool:
+        return all(_only(node) in term.get("matchFields", ()) for term in self.required_terms)
 
     @property
     def trouble(self) -> str:
@@ -203,17 +220,18 @@ def unmark(api: Api, pod: LivePod) -> None:
 
 def pin(api: Api, pod: LivePod, node: str) -> None:
     """Open a pod's gate, with its required node affinity narrowed to one node."""
-    affinity = pod.body["spec"].get("affinity", {}).get("nodeAffinity", {})
-    required = "requiredDuringSchedulingIgnoredDuringExecution"
-    only = {"key": "metadata.name", "operator": "In", "values": [node]}
     # Terms are alternatives, so each must get the condition.
     terms = [
-        {**term, "matchFields": [*term.get("matchFields", ()), only]}
-        for term in affinity.get(required, {}).get("nodeSelectorTerms") or [{}]
+        {**term, "matchFields": [*term.get("matchFields", ()), _only(node)]}
+        for term in pod.required_terms
     ]
     change = _without_marks(pod)
-    change["spec"]["affinity"] = {"nodeAffinity": {required: {"nodeSelectorTerms": terms}}}
+    change["spec"]["affinity"] = {"nodeAffinity": {_REQUIRED: {"nodeSelectorTerms": terms}}}
     _patch(api, pod, **change)
+
+
+def _only(node: str) -> Json:
+    return {"key": "metadata.name", "operator": "In", "values": [node]}
 
 
 def _without_marks(pod: LivePod) -> dict[str, Any]:
@@ -244,3 +262,26 @@ def manifest(pod: LivePod) -> Json:
         "metadata": {key: pod.metadata[key] for key in kept if key in pod.metadata},
         "spec": {key: value for key, value in pod.body["spec"].items() if key not in decided},
     }
+
+
+def leave_event(
+    api: Api, pod: tuple[str, str], *, uid: str, key: str, reason: str, message: str, warning: bool
+) -> None:
+    """Leave an Event about a pod, given by namespace and name. One `key` makes one Event."""
+    namespace, name = pod
+    now = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+    about = {"apiVersion": "v1", "kind": "Pod", "namespace": namespace, "name": name, "uid": uid}
+    event = {
+        "metadata": {"name": f"podyard-{key}"},
+        "involvedObject": about,
+        "type": "Warning" if warning else "Normal",
+        "reason": reason,
+        # On one line, so that a typed reason cannot pose as further rows of `kubectl get events`.
+        "message": " ".join(message.split())[:_EVENT_LENGTH],
+        "source": {"component": "podyard"},
+        "firstTimestamp": now,
+        "lastTimestamp": now,
+        "count": 1,
+    }
+    with contextlib.suppress(errors.Conflict):
+        api.create(f"/api/v1/namespaces/{namespace}/events", event)

@@ -1,7 +1,7 @@
-"""Asking the cluster's authorizer what somebody else may do."""
+"""Asking the cluster's authorizer what an account may do."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from placement.kube.api import Api
 
@@ -35,14 +35,17 @@ def allows(api: Api, user: str, groups: Iterable[str], permission: Permission) -
                 "user": user,
                 # The API server adds this group to a real request, but not to a review.
                 "groups": [*groups, "system:authenticated"],
-                "resourceAttributes": {
-                    "verb": permission.verb,
-                    "resource": permission.resource,
-                    "subresource": permission.subresource,
-                    "namespace": permission.namespace,
-                    "name": permission.name,
-                },
+                "resourceAttributes": asdict(permission),
             },
         },
+    )
+    return review.get("status", {}).get("allowed") is True
+
+
+def may(api: Api, permission: Permission) -> bool:
+    """Whether Podyard's own account has the permission."""
+    review = api.create(
+        "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
+        {"spec": {"resourceAttributes": asdict(permission)}},
     )
     return review.get("status", {}).get("allowed") is True

@@ -1,4 +1,5 @@
 from argparse import ArgumentParser
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from placement.host import ports, redis_server
 from placement.host.supervisor import Supervisor, alone_in, exit_on_signals
 from placement.kube import config
 from placement.live import bus
+from placement.operations import writer
 
 
 class Command(BaseCommand):
@@ -29,7 +31,11 @@ class Command(BaseCommand):
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
         exit_on_signals()
         folder = settings.PODYARD_DATA_DIR
-        with alone_in(folder), Supervisor(folder / "processes.json") as supervisor:
+        with (
+            alone_in(folder),
+            ExitStack() as afterwards,
+            Supervisor(folder / "processes.json") as supervisor,
+        ):
             ports.listen(host, port).close()
             # A kubeconfig that cannot work ends here. A server that is away does not: the
             # watcher names that cause, and waits for it.
@@ -45,6 +51,7 @@ class Command(BaseCommand):
             web.wait_until(lambda: ports.answers(address, port))
             self._welcome(f"http://{serving.in_url(address)}:{port}")
             connections.close_all()
+            afterwards.callback(writer.step_down)
             supervisor.run()
 
     def _provide_redis(self, supervisor: Supervisor) -> None:

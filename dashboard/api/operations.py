@@ -1,0 +1,155 @@
+"""Asking for changes, seeing them beforehand, and following them."""
+
+import functools
+import operator
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+from uuid import UUID
+
+import pydantic
+from django.http import Http404
+from ninja import Body, Header, Query, Router, Schema, Status
+
+from dashboard.callers import Request
+from placement.live import clusters
+from placement.operations import intake, journal, kinds, readiness
+from placement.operations.models import Operation, State
+
+router = Router(tags=["Operations"])
+
+if TYPE_CHECKING:
+    OperationBody = pydantic.RootModel[kinds.Request]
+else:
+    _requests = functools.reduce(operator.or_, (k.request_type for k in kinds.registry.values()))
+
+    class OperationBody(pydantic.RootModel):
+        root: Annotated[_requests, pydantic.Field(discriminator="kind")]
+
+
+class StepOut(Schema):
+    name: str
+    title: str
+    started: datetime
+    finished: datetime | None
+    message: str
+
+
+class OperationOut(Schema):
+    id: UUID
+    cluster: str
+    kind: str
+    state: State
+    summary: str
+    message: str
+    actor: str
+    reason: str
+    namespace: str
+    workload: str
+    pod: str
+    node: str
+    source: str
+    created: datetime
+    started: datetime | None
+    finished: datetime | None
+    cancellable: bool
+    parent: UUID | None
+    request: dict[str, Any]
+    checks: list[dict[str, str]]
+    result: dict[str, Any]
+    steps: list[StepOut]
+    reverse: dict[str, Any] | None
+
+
+class OperationPage(Schema):
+    items: list[OperationOut]
+    cursor: str | None
+
+
+class NoteOut(Schema):
+    rule: str
+    message: str
+    level: Literal["info", "warning"]
+
+
+class PreviewOut(Schema):
+    allowed: bool
+    summary: str
+    refusals: list[NoteOut]
+    facts: list[NoteOut]
+    details: dict[str, Any]
+
+
+class Availability(Schema):
+    available: bool
+    message: str
+
+
+class StatusOut(Schema):
+    version: str
+    moves: Availability
+    writes: Availability
+
+
+@router.post("/clusters/{cluster}/operations", response={202: OperationOut})
+def request_operation(
+    request: Request,
+    cluster: str,
+    body: Body[OperationBody],
+    key: str = Header("", alias="Idempotency-Key", max_length=255),  # type: ignore[type-arg]
+) -> Status[dict[str, Any]]:
+    """Check and record a change, and queue it for a worker. A repeated request acts once."""
+    operation = intake.submit(cluster, request.auth, body.root, key=key)
+    return Status(202, journal.document(operation))
+
+
+@router.post("/clusters/{cluster}/previews", response=PreviewOut)
+def preview_operation(request: Request, cluster: str, body: Body[OperationBody]) -> dict[str, Any]:
+    """What the same body would do as an operation. Changes nothing."""
+    seen = intake.preview(cluster, request.auth, body.root)
+    shown = ("summary", "refusals", "facts", "details")
+    return {"allowed": not seen.refusals, **{name: getattr(seen, name) for name in shown}}
+
+
+@router.get("/clusters/{cluster}/operations", response=OperationPage)
+def list_operations(
+    request: Request,
+    cluster: str,
+    active: bool = False,
+    cursor: pydantic.AwareDatetime | None = None,
+    limit: int = Query(50, ge=1, le=intake.MAX_ACTIVE),  # type: ignore[type-arg]
+) -> dict[str, Any]:
+    """Newest first."""
+    clusters.require(cluster)
+    found = Operation.objects.filter(request.auth.readable(), cluster=cluster).defer("progress")
+    if active:
+        found = found.active()
+    if cursor:
+        found = found.filter(created__lt=cursor)
+    page = list(found.order_by("-created")[: limit + 1])
+    # As text, since the JSON encoder would cut a time to the millisecond.
+    following = page[limit - 1].created.isoformat() if len(page) > limit else None
+    return {"items": [journal.document(each) for each in page[:limit]], "cursor": following}
+
+
+@router.get("/operations/{id}", response=OperationOut)
+def get_operation(request: Request, id: str) -> dict[str, Any]:
+    return journal.document(_readable(request, id))
+
+
+@router.post("/operations/{id}/cancel", response={202: OperationOut})
+def cancel_operation(request: Request, id: str) -> Status[dict[str, Any]]:
+    """Stop an operation and undo what can be undone. 409 past its point of no return."""
+    return Status(202, journal.document(intake.cancel(_readable(request, id), request.auth)))
+
+
+def _readable(request: Request, id: str) -> Operation:
+    try:
+        return Operation.objects.filter(request.auth.readable()).get(pk=UUID(id))
+    except (ValueError, Operation.DoesNotExist):
+        raise Http404("There is no such operation.") from None
+
+
+@router.get("/clusters/{cluster}/status", response=StatusOut)
+def get_status(request: Request, cluster: str) -> dict[str, Any]:
+    """Whether this Podyard can move pods here, and change anything at all, and if not, why."""
+    return readiness.of(cluster)

@@ -1,0 +1,33 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+
+from placement.kube import config, installation, leftovers
+
+
+class Command(BaseCommand):
+    help = "Clear what moves have left in a cluster, then remove the hold policy."
+    needs_database = False
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--context", help="the kubeconfig's context, if not the current one")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        api = config.connect(options["context"])
+        self.stdout.write(f"Uninstalling at {api.server}.")
+        # Twice: a gate policy can mark one more pod just as its hold is lifted.
+        for _ in range(2):
+            for leftover in leftovers.find(api):
+                if not leftovers.clear(api, leftover):
+                    raise CommandError(
+                        f"Could not clear {leftover}, so nothing was removed. Is the cluster's "
+                        "controller manager running?"
+                    )
+                self.stdout.write(f"  Cleared {leftover}")
+        removed = installation.uninstall(api)
+        for body in removed:
+            self.stdout.write(f"  Removed {body['kind']} {body['metadata']['name']}")
+        self.stdout.write(
+            "Uninstalled. Slot counts stay on their nodes." if removed else "Nothing was installed."
+        )

@@ -1,0 +1,13 @@
+from typing import Any
+
+from django.core.management.base import BaseCommand
+
+from placement.operations import worker
+
+
+class Command(BaseCommand):
+    help = "Run a Celery worker, which carries out operations."
+    requires_system_checks = ()
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        worker.run()

@@ -1,0 +1,57 @@
+"""Clearing what no running operation accounts for: after a lost database, or a late write."""
+
+import uuid
+
+from placement.access.actors import SYSTEM
+from placement.audit import log as audit
+from placement.kube import leftovers
+from placement.kube.api import Api
+from placement.kube.leftovers import Leftover
+from placement.operations import writer
+from placement.operations.models import Operation
+
+
+def sweep(cluster: str, api: Api) -> None:
+    """Only the Lease's holder sweeps, so what another live installation has marked is safe."""
+    try:
+        writer.require(cluster, api)
+    except writer.NotTheWriter:
+        return
+    # The marks first: an operation that made one of them is in the database by then.
+    found = leftovers.find(api, cached=True)
+    active = {str(pk) for pk in Operation.objects.active().values_list("pk", flat=True)}
+    fenced = api.fenced(lambda: writer.require(cluster, api))
+    for leftover in found:
+        # A trial hold of `podyard install` is in use, and has a timer like any other.
+        if leftover.operation not in active and not leftover.operation.startswith("trial-"):
+            _clear(cluster, fenced, leftover)
+
+
+def _clear(cluster: str, api: Api, seen: Leftover) -> None:
+    # An operation that has just ended can still show in what was listed.
+    leftover = leftovers.refreshed(api, seen)
+    if not (leftover.held or leftover.pods):
+        return
+    _record(cluster, leftover, "requested", f"Clear {leftover}, which no running operation has.")
+    if leftovers.clear(api, leftover):
+        _record(cluster, leftover, "succeeded", f"Cleared {leftover}.")
+    else:
+        _record(cluster, leftover, "failed", f"Could not clear {leftover} yet.")
+
+
+def _record(cluster: str, leftover: Leftover, outcome: str, message: str) -> None:
+    try:
+        operation = uuid.UUID(leftover.operation)
+    except ValueError:  # Anyone who can label a pod can write this.
+        operation = None
+    pod = leftover.pods[0] if leftover.pods else None
+    audit.record(
+        action="clear-leftover",
+        outcome=outcome,
+        actor=SYSTEM.name,
+        cluster=cluster,
+        namespace=pod.namespace if pod else "",
+        pod=pod.name if pod else "",
+        message=message,
+        before={"operation": operation},
+    )

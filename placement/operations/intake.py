@@ -1,0 +1,180 @@
+"""Taking requests: checked, recorded, and only then handed to a worker."""
+
+from functools import partial
+from typing import Any
+
+import msgspec
+from django.db import transaction
+
+from placement.access import gate
+from placement.access.actors import Actor, Denied
+from placement.access.errors import Unacceptable
+from placement.audit import log
+from placement.kube.api import Json
+from placement.kube.errors import KubeError
+from placement.live import clusters
+from placement.live.errors import Missing, Unavailable
+from placement.operations import dispatch, journal, kinds, queue, writer
+from placement.operations.kinds import Asker, Kind, Note, Preview, Refused, Request
+from placement.operations.models import Operation
+
+MAX_ACTIVE = 1000  # A cluster's. Far above what people queue, and it bounds a runaway script.
+
+REFUSALS = (Denied, Refused, Missing, Unavailable, Unacceptable, KubeError)
+
+
+def preview(cluster: str, actor: Actor, request: Request) -> Preview:
+    """What `submit` would do with the request. Changes and records nothing."""
+    kind = kinds.registry[request.kind]
+    needs = kind.needs(cluster, request)
+    gate.permit(actor, cluster, needs)  # First, so that an outsider learns nothing more.
+    api = clusters.api_for(cluster)
+    gate.authorize(actor, cluster, api, needs)
+    seen = kind.preview(Asker(cluster, api, actor), request)
+    try:
+        writer.require(cluster, api)
+    except writer.NotTheWriter as error:
+        seen.refusals.insert(0, Note("lease", str(error)))
+    return seen
+
+
+def submit(
+    cluster: str, actor: Actor, request: Request, *, key: str = "", parent: Operation | None = None
+) -> Operation:
+    """Queue an operation, or return the one that this request has queued already.
+
+    Raises one of `REFUSALS`, after recording it. It asks the cluster, so not in a transaction.
+    """
+    kind = kinds.registry[request.kind]
+    body = request.model_dump(mode="json", exclude={"reason"}, exclude_defaults=True)
+    body["kind"] = request.kind
+    seen = None
+    try:
+        gate.permit(actor, cluster, kind.needs(cluster, request))
+        if earlier := _repeat_of(cluster, actor, body, key):
+            return earlier
+        seen = preview(cluster, actor, request)
+        with transaction.atomic():
+            queue.lock(cluster)
+            # Looked for again: its twin may have come in meanwhile, and be what refuses this one.
+            if earlier := _repeat_of(cluster, actor, body, key):
+                return earlier
+            _refuse_if_due(cluster, kind, request, seen)
+            return _create(cluster, actor, request, body, seen, key, parent)
+    except REFUSALS as refusal:
+        _record_refusal(cluster, actor, request, body, seen, refusal)
+        raise
+
+
+def cancel(operation: Operation, actor: Actor) -> Operation:
+    """Ask for a stop. The worker ends it, and says in the final state how far it had come."""
+    kind = kinds.registry[operation.kind]
+    request = kind.request_type.model_validate(operation.request)
+    for need in kind.needs(operation.cluster, request):
+        actor.require(need.role, operation.cluster, need.permission.namespace or None)
+    with transaction.atomic():
+        operation = Operation.objects.select_for_update().get(pk=operation.pk)
+        if not operation.active:
+            raise Refused(Note("finished", f"This operation has ended: {operation.state}."))
+        if operation.cancelled_by:
+            return operation
+        if not operation.cancellable:
+            raise Refused(Note("too-late", "This operation is past the point where it can stop."))
+        operation.cancelled_by = actor.name
+        operation.save(update_fields=["cancelled_by"])
+        journal.record(operation, "step", f"{actor.name} asked to cancel.", actor=actor.name)
+        journal.announce(operation)
+        transaction.on_commit(partial(dispatch.wake, operation))
+    return operation
+
+
+def _repeat_of(cluster: str, actor: Actor, body: Json, key: str) -> Operation | None:
+    own = Operation.objects.filter(actor_reference=actor.reference)
+    if not key:
+        # A double click, or a client's retry: the same thing, asked while it is under way.
+        latest = own.active().filter(cluster=cluster, cancelled_by="").order_by("-created")
+        repeated = next((each for each in latest if each.request == body), None)
+        # "5, then 3, then 5" must end at 5, so a later request for the same thing is no repeat.
+        if repeated and not any(
+            each.created > repeated.created and each.lock_keys & repeated.lock_keys
+            for each in Operation.objects.active().filter(cluster=cluster)
+        ):
+            return repeated
+        return None
+    earlier = own.filter(idempotency_key=key).first()
+    if earlier and (earlier.cluster, earlier.request) != (cluster, body):
+        raise Unacceptable("This Idempotency-Key was used for another request. Send a new key.")
+    return earlier
+
+
+def _refuse_if_due(cluster: str, kind: Kind[Any, Any], request: Request, seen: Preview) -> None:
+    if refusals := seen.refusals or kind.unconfirmed(request, seen):
+        raise Refused(*refusals)
+    if Operation.objects.active().filter(cluster=cluster).count() >= MAX_ACTIVE:
+        raise Refused(Note("queue", f"{MAX_ACTIVE} operations are waiting already. Try later."))
+
+
+def _subject(seen: Preview) -> dict[str, Any]:
+    names = ("namespace", "workload", "pod", "node", "source", "before", "after")
+    return {name: getattr(seen, name) for name in names}
+
+
+def _create(
+    cluster: str,
+    actor: Actor,
+    request: Request,
+    body: Json,
+    seen: Preview,
+    key: str,
+    parent: Operation | None,
+) -> Operation:
+    operation = Operation.objects.create(
+        cluster=cluster,
+        kind=request.kind,
+        parent=parent,
+        request=body,
+        reason=request.reason or "",
+        actor=actor.name,
+        actor_reference=actor.reference,
+        idempotency_key=key,
+        summary=seen.summary,
+        message="Waiting for a worker.",
+        checks=[
+            {"rule": note.rule, "message": note.discreet or note.message}
+            for note in (Note("access", f"{actor.name} may make this change."), *seen.checks)
+        ],
+        locks=seen.locks,
+        progress=msgspec.to_builtins(seen.progress) if seen.progress else {},
+        **_subject(seen),
+    )
+    journal.record(operation, "requested", seen.summary, before=seen.before, after=seen.after)
+    journal.announce(operation)
+    transaction.on_commit(partial(dispatch.wake, operation))
+    return operation
+
+
+def _record_refusal(
+    cluster: str,
+    actor: Actor,
+    request: Request,
+    body: Json,
+    seen: Preview | None,
+    refusal: Exception,
+) -> None:
+    named = {
+        "namespace": body.get("namespace", ""),
+        "pod": body.get("pod", ""),
+        "node": body.get("node") or body.get("target", ""),
+        "after": body,
+    }
+    # The namespace's readers will see this, and they may see less than the asker.
+    told = refusal.for_record if isinstance(refusal, Refused) else str(refusal)
+    log.record(
+        action=request.kind,
+        outcome="refused",
+        actor=actor.name,
+        cluster=cluster,
+        reason=request.reason or "",
+        message=told,
+        **(_subject(seen) if seen else named),
+    )

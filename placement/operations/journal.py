@@ -1,0 +1,61 @@
+"""Telling the audit and the open pages what an operation does."""
+
+from django.db import transaction
+
+from placement.audit import log
+from placement.kube.api import Json
+from placement.live import notices
+from placement.operations import kinds
+from placement.operations.models import Operation
+
+
+def document(operation: Operation) -> Json:
+    """An operation as the API and the websocket show it."""
+    kind = kinds.registry[operation.kind]
+    shown = (
+        *("id", "cluster", "kind", "state", "summary", "message", "actor", "reason"),
+        *("namespace", "workload", "pod", "node", "source"),
+        *("created", "started", "finished", "request", "checks", "result", "steps"),
+    )
+    return {
+        **{name: getattr(operation, name) for name in shown},
+        "parent": operation.parent_id,
+        "cancellable": operation.active and operation.cancellable and not operation.cancelled_by,
+        "reverse": None if operation.active else kind.reverse(operation),
+    }
+
+
+def record(
+    operation: Operation,
+    outcome: str,
+    message: str,
+    *,
+    actor: str = "",
+    before: Json | None = None,
+    after: Json | None = None,
+) -> None:
+    """Add an event, in the caller's transaction."""
+    log.record(
+        action=operation.kind,
+        outcome=outcome,
+        actor=actor or operation.actor,
+        cluster=operation.cluster,
+        operation=operation.id,
+        namespace=operation.namespace,
+        workload=operation.workload,
+        pod=operation.pod,
+        node=operation.node,
+        source=operation.source,
+        reason=operation.reason,
+        message=message,
+        before=before,
+        after=after,
+    )
+
+
+def announce(operation: Operation) -> None:
+    """Show the operation as it now is, once the caller's transaction has committed."""
+    payload = {"operation": document(operation)}
+    transaction.on_commit(
+        lambda: notices.publish(operation.cluster, "operation", payload, operation.namespace)
+    )

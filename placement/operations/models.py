@@ -1,0 +1,106 @@
+import uuid
+
+from django.db import models
+from django.utils import timezone
+
+
+class State(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    ROLLED_BACK = "rolled-back"
+    CANCELLED = "cancelled"
+
+
+ACTIVE = (State.QUEUED, State.RUNNING)
+
+
+class OperationQuerySet(models.QuerySet["Operation"]):
+    def active(self) -> "OperationQuerySet":
+        return self.filter(state__in=ACTIVE)
+
+    def unleased(self) -> "OperationQuerySet":
+        return self.active().filter(lease_until__lte=timezone.now())
+
+
+class Operation(models.Model):
+    """One requested change, and how far it has come. The audit keeps what happened to it."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    cluster = models.CharField(max_length=100)
+    kind = models.CharField(max_length=40)
+    parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="children")
+
+    # What was asked, and by whom. None of this changes.
+    request = models.JSONField()
+    reason = models.TextField(blank=True)
+    actor = models.TextField()
+    actor_reference = models.CharField(max_length=200)
+    idempotency_key = models.CharField(max_length=255, blank=True)
+    summary = models.TextField()
+    namespace = models.CharField(max_length=63, blank=True)
+    workload = models.CharField(max_length=320, blank=True)
+    pod = models.CharField(max_length=253, blank=True)
+    node = models.CharField(max_length=253, blank=True)
+    source = models.CharField(max_length=253, blank=True)
+    before = models.JSONField(default=dict)
+    after = models.JSONField(default=dict)
+    checks = models.JSONField(default=list)
+    locks = models.JSONField(default=list)
+    created = models.DateTimeField(default=timezone.now)
+
+    # How far it has come. Only the worker that holds the lease writes these.
+    state = models.CharField(max_length=12, choices=State, default=State.QUEUED)
+    message = models.TextField(blank=True)
+    steps = models.JSONField(default=list)
+    # The kind's own notes. They can hold a pod's manifest, so they never leave the database.
+    progress = models.JSONField(default=dict)
+    result = models.JSONField(default=dict)
+    cancellable = models.BooleanField(default=True)
+    # Seconds spent in the present step, waiting and failing. Time without a worker is left out,
+    # so that an operation does not give up on what nobody was there to try.
+    waited = models.FloatField(default=0)
+    troubled = models.FloatField(default=0)
+    started = models.DateTimeField(null=True)
+    finished = models.DateTimeField(null=True)
+
+    cancelled_by = models.TextField(blank=True)
+
+    # A task names the turn that it is for. Taking a turn uses it up, so a repeat does nothing.
+    turn = models.PositiveBigIntegerField(default=0)
+    lease_until = models.DateTimeField(default=timezone.now)
+    due = models.DateTimeField(default=timezone.now)
+
+    objects = OperationQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["state", "cluster"]),
+            models.Index(fields=["cluster", "-created"]),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["actor_reference", "idempotency_key"],
+                condition=~models.Q(idempotency_key=""),
+                name="one_operation_an_idempotency_key",
+            )
+        ]
+
+    @property
+    def active(self) -> bool:
+        return self.state in ACTIVE
+
+    @property
+    def step(self) -> str:
+        return str(self.steps[-1]["name"]) if self.steps else ""
+
+    @property
+    def lock_keys(self) -> set[str]:
+        return set(self.locks)
+
+
+class Installation(models.Model):
+    """One row: the id under which this database's Podyard holds Leases and marks objects."""
+
+    identity = models.UUIDField(default=uuid.uuid4)

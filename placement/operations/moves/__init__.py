@@ -1,0 +1,1 @@
+"""Moving a pod to a chosen node. docs/moves.md describes the procedure."""

@@ -1,0 +1,129 @@
+"""The move, as a kind of operation."""
+
+from collections.abc import Callable, Sequence
+
+from django.conf import settings
+
+from placement.access import gate
+from placement.kube import installation
+from placement.kube.api import Json
+from placement.operations.kinds import Asker, Finish, Kind, Note, Outcome, Preview, Step
+from placement.operations.models import Operation
+from placement.operations.moves import backward, checking, forward
+from placement.operations.moves.shapes import MoveRequest, MoveRun, Progress
+
+MoveStep = Step[MoveRequest, Progress]
+
+
+def _final(name: str, title: str, act: Callable[[MoveRun], Outcome]) -> MoveStep:
+    return Step(name, title, act, cancellable=False, patience=None)
+
+
+class Move(Kind[MoveRequest, Progress]):
+    name = "move"
+    request_type = MoveRequest
+    progress_type = Progress
+    steps: Sequence[MoveStep] = (
+        Step("check", "Check the pod and the target", forward.check),
+        Step("budget", "Ask the disruption budget", forward.budget),
+        Step("hold", "Place a hold", forward.hold),
+        Step("prove", "Prove the hold", forward.prove),
+        Step("release", "Release the pod from its ReplicaSet", forward.release),
+        Step("evict", "Evict the pod", forward.evict),
+        Step("create", "Make the pod again", forward.create),
+        Step("steer", "Steer the pod to the target", forward.steer),
+        Step("lift", "Lift the hold", forward.lift),
+        Step("ready", "Wait until it is Ready", forward.ready),
+        _final("retire", "Evict the old pod", forward.retire),
+        _final("leave", "See the old pod go", forward.leave),
+        _final("restore", "Give the old pod back", backward.restore),
+        _final("unhold", "Lift the hold", backward.unhold),
+        _final("recover", "See what remains", backward.recover),
+        _final("report", "Leave an Event", backward.report),
+    )
+
+    def needs(self, cluster: str, request: MoveRequest) -> list[gate.Need]:
+        return [gate.to_move(request.namespace, request.pod)]
+
+    def preview(
+        self, asker: Asker, request: MoveRequest, extra: dict[str, int] | None = None
+    ) -> Preview:
+        """`extra` is room that the move will add to the target."""
+        support = installation.support(asker.api)
+        visible = asker.actor.namespaces(asker.cluster)
+        seen = checking.assessment(
+            asker.cluster, request, gates=support.gates, visible=visible, extra=extra
+        )
+        pod = f"{request.namespace}/{request.pod}"
+        preview = Preview(
+            summary=f"Move {pod} from {seen.source} to {request.target}"
+            if seen.source
+            else f"Place {pod} on {request.target}",
+            refusals=[Note("install", support.obstacle)] * bool(support.obstacle) + seen.refusals,
+            namespace=request.namespace,
+            workload=seen.workload,
+            pod=request.pod,
+            node=request.target,
+            source=seen.source,
+            before={"node": seen.source or None},
+            after={"node": request.target},
+            locks=seen.locks,
+            progress=Progress(approach=seen.approach),
+        )
+        if twin := _move_of(asker.cluster, request):
+            preview.refusals = [Note("moving", f"This pod is being moved to {twin.node} already.")]
+        recreate = seen.approach.strategy == "recreate"
+        if recreate and not preview.refusals:
+            preview.refusals += checking.against_recreating(asker.api, request)
+        if not preview.refusals:
+            preview.facts = seen.facts + checking.untried_release(asker.cluster, support)
+            preview.checks = [*seen.passed, Note("strategy", seen.why), *preview.facts]
+            preview.details = {
+                "strategy": seen.approach.strategy,
+                "way": seen.approach.way,
+                "why": seen.why,
+                "downtime": seen.downtime,
+                "needs_confirmation": recreate,
+            }
+        return preview
+
+    def unconfirmed(self, request: MoveRequest, preview: Preview) -> list[Note]:
+        if request.confirm_recreate or not preview.details["needs_confirmation"]:
+            return []
+        message = (
+            "No controller would replace this pod. To have Podyard delete it and make it again, "
+            "confirm with `confirm_recreate`."
+        )
+        return [Note("confirm-recreate", message)]
+
+    def at_limit(self, operation: Operation, running: Sequence[Operation]) -> str:
+        moves = [other for other in running if other.kind == self.name]
+        if len(moves) >= settings.PODYARD_MOVES_PER_CLUSTER:
+            return f"Waiting: the cluster has its limit of {len(moves)} moves running."
+        for node in filter(None, (operation.node, operation.source)):
+            count = sum(node in {other.node, other.source} for other in moves)
+            if count >= settings.PODYARD_MOVES_PER_NODE:
+                return f"Waiting: {node} has its limit of {count} moves running."
+        return ""
+
+    def interrupt(self, run: MoveRun, ending: Finish) -> Outcome:
+        return backward.abort(run, ending.message, ending.state)
+
+    def reverse(self, operation: Operation) -> Json | None:
+        result = operation.result
+        if not operation.source or result.get("node", "") in {"", operation.source}:
+            return None
+        return {
+            "kind": self.name,
+            "namespace": operation.namespace,
+            "pod": result["replacement"],
+            "uid": result["uid"],
+            "target": operation.source,
+        }
+
+
+def _move_of(cluster: str, request: MoveRequest) -> Operation | None:
+    moves = Operation.objects.active().filter(cluster=cluster, kind=Move.name)
+    return moves.filter(
+        namespace=request.namespace, pod=request.pod, request__uid=request.uid
+    ).first()

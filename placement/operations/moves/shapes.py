@@ -1,0 +1,75 @@
+"""What a move is asked with, and what it writes down as it goes."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+import pydantic
+
+from placement.kube.holds import Way
+from placement.operations.kinds import Request, Run
+from placement.operations.names import Name, NamespaceName
+
+Strategy = Literal["start-first", "stop-first", "place", "recreate"]
+
+DEFAULT_READY_SECONDS = 600
+MAX_READY_SECONDS = 24 * 3600
+
+
+class MoveRequest(Request):
+    kind: Literal["move"]
+    namespace: NamespaceName
+    pod: Name
+    uid: Annotated[str, pydantic.Field(min_length=1, max_length=64)]
+    target: Name
+    ready_timeout: Annotated[float, pydantic.Field(gt=0, le=MAX_READY_SECONDS)] | None = None
+    confirm_recreate: bool = False
+
+
+class Approach(msgspec.Struct, frozen=True):
+    """How a pod is to be moved, as worked out from the mirror."""
+
+    strategy: Strategy = "stop-first"
+    way: Way = "nominate"
+    requests: dict[str, int] = {}
+    # The replacement has this name, or one generated from this prefix,
+    name: str = ""
+    prefix: str = ""
+    # and this controller, whose pods this label selector narrows down.
+    controller_uid: str = ""
+    selector: str = ""
+    controllers: tuple[str, ...] = ()
+    """The API paths of those whose change ends the move, the top one first."""
+    ready_seconds: int = DEFAULT_READY_SECONDS
+    min_ready_seconds: int = 0
+    grace_seconds: int = 30
+
+
+class Progress(msgspec.Struct):
+    approach: Approach = Approach()
+    release: str = ""
+    controllers: dict[str, dict[str, Any]] = {}
+    """What each controller was like at the check."""
+    pending_siblings: tuple[str, ...] = ()
+    held_at: float = 0
+    proved_at: float = 0
+    budget_waited: float = 0
+    disturbed: bool = False
+    """Set before the write that releases or evicts the pod, which may then have happened."""
+    # A replacement is a pod made no earlier than this, and not one of these.
+    since: str = ""
+    known: list[str] = []
+    replacement: str = ""
+    replacement_uid: str = ""
+    tried_from: float = 0
+    """The step's waiting time when the scheduler last had an excuse not to bind."""
+    seen_pending: bool = False
+    blocked_from: float | None = None
+    ready_mark: str = ""
+    ready_from: float = 0
+    manifest: dict[str, Any] | None = None
+    creations: int = 0
+    end_state: str = ""
+    end_message: str = ""
+
+
+MoveRun = Run[MoveRequest, Progress]

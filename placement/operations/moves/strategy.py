@@ -1,0 +1,140 @@
+"""Choosing how to move a pod: start first wherever two copies are safe, and how to steer."""
+
+from collections.abc import Collection, Iterator
+
+from placement.cluster.mirror import View
+from placement.cluster.quantities import describe
+from placement.cluster.records import (
+    HASH_LABEL,
+    Budget,
+    Claim,
+    Deployment,
+    NetworkPolicy,
+    Pod,
+    Quota,
+    ReplicaSet,
+    Service,
+)
+from placement.operations.moves.shapes import Strategy
+
+_SINGLE_WRITER = {"ReadWriteOnce", "ReadWriteOncePod"}
+
+
+def choose(
+    view: View, pod: Pod, successor: Pod, *, gated: bool, crowded: str = ""
+) -> tuple[Strategy, str]:
+    """The strategy and the reason for it. `crowded` is why the old pod itself blocks the target."""
+    if not pod.node and not gated:
+        return "place", "The pod is pending, so it only needs to be placed."
+    if pod.owner is None:
+        return "recreate", "No controller would replace this pod, so Podyard makes it again."
+    if not pod.node:
+        return "stop-first", "The pod is pending, and only a new pod can be given a gate."
+    if crowded:
+        return "stop-first", f"Stop first, because the old pod is in the way: {crowded}."
+    if why := next(_against_two_copies(view, pod, successor), ""):
+        return "stop-first", f"Stop first, because {why}."
+    return "start-first", "Start first: the old pod serves until its replacement is Ready."
+
+
+def _against_two_copies(view: View, pod: Pod, successor: Pod) -> Iterator[str]:
+    deployment, replica_set = view.workload_of(pod), view.controller_of(pod)
+    if not (isinstance(deployment, Deployment) and replica_set):
+        assert pod.owner
+        yield f"a {pod.owner.kind} makes a replacement only when its pod is going"
+        return
+    if HASH_LABEL not in replica_set.selector.keys:
+        yield f"ReplicaSet {replica_set.name} does not select on {HASH_LABEL}"
+    if deployment.strategy == "Recreate":
+        yield "the Deployment's strategy is Recreate"
+    elif deployment.max_surge in {0, "0%"}:
+        yield "the Deployment's maxSurge is 0"
+    for name in pod.spec.claims:
+        claim = view.get(Claim, name, pod.namespace)
+        if claim and (modes := _SINGLE_WRITER.intersection(claim.spec.access_modes)):
+            yield f"the volume {name} is {min(modes)}"
+    if pod.spec.inline_disks:
+        yield f"its {pod.spec.inline_disks[0]} disk attaches to one node at a time"
+    if pod.spec.resource_claims:
+        yield "its devices may not be there twice"
+    if short := quota_shortfall(view, successor):
+        yield f"there is no room for a second copy: {short}"
+    yield from _selecting_on_hash(view, pod)
+    for kind in (Budget, Claim, NetworkPolicy, Quota, Service):
+        if kind in view.unreadable:
+            yield f"Podyard may not read {kind.__name__} objects, to see if two copies are safe"
+
+
+def _selecting_on_hash(view: View, pod: Pod) -> Iterator[str]:
+    """What would lose the pod, or take it, once the label is off."""
+    namespace = pod.namespace
+    selecting: list[Service | Budget] = [
+        *view.all(Service, namespace),
+        *view.all(Budget, namespace),
+    ]
+    for each in selecting:
+        if HASH_LABEL in each.selector.keys and each.selector.matches(pod.labels):
+            noun = "Service" if isinstance(each, Service) else "disruption budget"
+            yield f"the {noun} {each.name} selects on {HASH_LABEL}"
+    for policy in view.all(NetworkPolicy):
+        if HASH_LABEL in policy.label_keys:
+            # One in another namespace can name this pod as a peer, but is not the asker's to see.
+            name = policy.name if policy.namespace == namespace else "of another namespace"
+            yield f"the network policy {name} selects on {HASH_LABEL}"
+    released = {key: value for key, value in pod.labels.items() if key != HASH_LABEL}
+    for other in view.all(ReplicaSet, namespace):
+        if other.selector.matches(released):
+            yield f"ReplicaSet {other.name} would adopt the old pod"
+
+
+def quota_shortfall(view: View, successor: Pod, without: Pod | None = None) -> str:
+    """Which quota would refuse the replacement, with the old pod gone if that is given."""
+    wanted, freed = _charged(successor), _charged(without) if without else {}
+    for quota in view.all(Quota, successor.namespace):
+        if not quota.scopes.matches(_scopes(successor)):
+            continue
+        for name, hard in quota.hard.items():
+            left = hard - quota.used.get(name, 0) + freed.get(name, 0)
+            if name in wanted and wanted[name] > left:
+                resource = name.removeprefix("requests.").removeprefix("limits.")
+                return (
+                    f"the quota {quota.name} has {describe(resource, max(0, left))} of {name} "
+                    f"left, and the pod needs {describe(resource, wanted[name])}"
+                )
+    return ""
+
+
+def _charged(pod: Pod) -> dict[str, int]:
+    return {
+        **pod.requests,
+        **{f"requests.{name}": value for name, value in pod.requests.items()},
+        **{f"limits.{name}": value for name, value in pod.limits.items()},
+        "pods": 1,
+        "count/pods": 1,
+    }
+
+
+def _scopes(pod: Pod) -> dict[str, str]:
+    asks = {"cpu", "memory"} & {*pod.requests, *pod.limits}
+    scopes = {"NotTerminating": "", "NotBestEffort" if asks else "BestEffort": ""}
+    return scopes | ({"PriorityClass": pod.spec.priority_class} if pod.spec.priority_class else {})
+
+
+def needs_gate(view: View, successor: Pod, schedulers: Collection[str]) -> str:
+    """Why a hold and a nomination cannot serve, or nothing.
+
+    The scheduler ties volumes and devices to a node before it binds, so a denied binding would
+    leave them on the wrong one.
+    """
+    spec = successor.spec
+    if spec.scheduler not in schedulers:
+        return f"its scheduler, {spec.scheduler}, may ignore a nomination"
+    if spec.ephemeral_claims:
+        return f"its ephemeral volume {spec.ephemeral_claims[0].name} follows the first node tried"
+    if spec.resource_claims:
+        return f"its device claim {spec.resource_claims[0]} follows the first node tried"
+    for name in spec.claims:
+        claim = view.get(Claim, name, successor.namespace)
+        if claim is None or not claim.volume:
+            return f"its unbound volume claim {name} follows the first node tried"
+    return ""

@@ -1,0 +1,39 @@
+"""The Celery tasks. Each takes an id or nothing, and finds its work in the database."""
+
+import logging
+from datetime import timedelta
+
+from django.utils import timezone
+
+from placement.kube.errors import KubeError
+from placement.live import clusters
+from placement.operations import cleanup, dispatch, runner
+from placement.operations.dispatch import app
+from placement.operations.models import Operation
+
+log = logging.getLogger(__name__)
+
+SWEEP = "podyard.sweep"
+CLEAR_LEFTOVERS = "podyard.clear_leftovers"
+# A task that is this late has been lost. Sending one too many does no harm.
+OVERDUE = timedelta(seconds=2)
+
+
+@app.task(name=dispatch.ADVANCE)
+def advance(operation_id: str, turn: int) -> None:
+    runner.advance(operation_id, turn)
+
+
+@app.task(name=SWEEP)
+def sweep() -> None:
+    """Resume the operations whose worker died, or whose task went with Redis."""
+    for operation in Operation.objects.unleased().filter(due__lt=timezone.now() - OVERDUE):
+        dispatch.wake(operation)
+
+
+@app.task(name=CLEAR_LEFTOVERS)
+def clear_leftovers(cluster: str) -> None:
+    try:
+        cleanup.sweep(cluster, clusters.api_for(cluster))
+    except KubeError as error:
+        log.warning("Leftovers in %s were not looked for: %s", cluster, error)

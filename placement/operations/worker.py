@@ -1,0 +1,62 @@
+"""Running a Celery worker, with the clock that drives the sweep."""
+
+import logging
+import os
+import threading
+import time
+import warnings
+from typing import Any
+
+from celery import signals
+from celery.exceptions import SecurityWarning
+from django.utils.module_loading import autodiscover_modules
+
+from placement.operations import dispatch, tasks
+
+log = logging.getLogger(__name__)
+
+SWEEP_SECONDS = 1.5
+# Steps spend their time waiting for the API server, so threads serve, in one process's memory.
+THREADS = 16
+# After Redis restarts, a Celery worker can stay connected and receive nothing, for good.
+DEAF_AFTER_SWEEPS = 15
+
+
+class _Pulse(threading.Thread):
+    """Sends the sweep through Redis, which also proves that this worker still receives."""
+
+    def __init__(self) -> None:
+        super().__init__(name="pulse", daemon=True)
+        self._unheard = 0
+        self._stopping = threading.Event()
+
+    def heard(self, **_: Any) -> None:
+        self._unheard = 0
+
+    def stop(self, **_: Any) -> None:
+        self._stopping.set()
+
+    def run(self) -> None:
+        while not self._stopping.is_set():
+            self._unheard += dispatch.send(tasks.SWEEP)
+            if self._unheard > DEAF_AFTER_SWEEPS:
+                log.error("Redis takes tasks, but this worker receives none. Ending, to restart.")
+                os._exit(1)
+            time.sleep(SWEEP_SECONDS)
+
+
+def run() -> None:
+    autodiscover_modules("tasks")
+    pulse = _Pulse()
+    signals.task_received.connect(pulse.heard)
+    signals.worker_shutting_down.connect(pulse.stop)
+    signals.worker_ready.connect(lambda **_: pulse.start(), weak=False)
+    signals.setup_logging.connect(lambda **_: None, weak=False)  # Django has set it up.
+    # Celery warns root about pickle, which this worker does not accept.
+    warnings.filterwarnings("ignore", category=SecurityWarning)
+    dispatch.app.worker_main(
+        [
+            *("--quiet", "worker", "--pool=threads", f"--concurrency={THREADS}"),
+            *("--without-gossip", "--without-mingle", "--without-heartbeat"),
+        ]
+    )

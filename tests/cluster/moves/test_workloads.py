@@ -1,0 +1,221 @@
+"""Each kind of pod arrives where it was sent."""
+
+from placement.sandbox import manifests
+from tests.support.moving import assert_clean, frozen, move_body, step_names
+from tests.support.waiting import until
+
+
+def test_a_deployment_pod_starts_first_and_can_be_moved_back(yard, mover):
+    here, there, _ = yard.nodes(3)
+    yard.deployment("web", on={here: 2})
+    pod = yard.pods("web")[0]
+
+    moved = mover.run(move_body(pod, there, reason="  uneven\nload "))
+
+    assert yard.counts("web") == {here: 1, there: 1}
+    assert yard.get_pod(pod["metadata"]["name"]) is None
+    assert step_names(moved) == [
+        *("check", "hold", "prove", "release", "steer"),
+        *("lift", "ready", "retire", "leave", "report"),
+    ]
+    assert all(step["started"] <= step["finished"] for step in moved["steps"])
+    assert yard.get_pod(moved["result"]["replacement"])["spec"]["nodeName"] == there
+    assert_clean(yard, moved)
+
+    event = yard.api.get(f"/api/v1/namespaces/{yard.namespace}/events/podyard-{moved['id']}")
+    assert event["involvedObject"]["name"] == moved["result"]["replacement"]
+    assert event["message"].startswith(f"{moved['actor']}: Move ")
+    assert "Reason: uneven load" in event["message"]
+
+    events = mover.client.get("/api/v1/audit", params={"operation": moved["id"]}).json()["items"]
+    last, *_, first = events
+    assert (first["outcome"], first["before"], first["after"]) == (
+        "requested",
+        {"node": here},
+        {"node": there},
+    )
+    assert (last["outcome"], last["after"]["node"]) == ("succeeded", there)
+    assert {(each["actor"], each["reason"]) for each in events} == {
+        (moved["actor"], "uneven\nload")
+    }
+
+    mover.run(moved["reverse"])
+    assert yard.counts("web") == {here: 2}
+
+
+def test_a_stateful_set_pod_stops_first_and_keeps_to_its_volumes_zone(yard, mover):
+    nodes = yard.nodes(2, zone="a")
+    far = yard.node(zone="b")
+    yard.stateful_set("db", zones=["a"])
+    pod = yard.get_pod("db-0")
+    [there] = set(nodes) - {pod["spec"]["nodeName"]}
+
+    refused = mover.preview(move_body(pod, far), settled=lambda seen: seen["refusals"])
+    assert "data-db-0" in refused["refusals"][0]["message"]
+    moved = mover.run(move_body(pod, there))
+
+    assert moved["result"]["strategy"] == "stop-first"
+    assert yard.counts("db") == {there: 1}
+    assert (
+        yard.get_pod("db-0")["metadata"]["uid"] == moved["result"]["uid"] != pod["metadata"]["uid"]
+    )
+    assert_clean(yard, moved)
+
+
+def elsewhere(yard, app, nodes):
+    [pod] = yard.ready_pods(app)
+    return move_body(pod, next(node for node in nodes if node != pod["spec"]["nodeName"]))
+
+
+def test_replica_sets_replication_controllers_and_jobs_move_at_once(yard, mover):
+    nodes = yard.nodes(3)
+    yard.replica_set("set")
+    yard.job("batch")
+    yard.create(
+        {
+            "apiVersion": "v1",
+            "kind": "ReplicationController",
+            "metadata": {"name": "old", "namespace": yard.namespace},
+            "spec": {"replicas": 1, "template": yard.template("old")},
+        }
+    )
+    until(lambda: yard.ready_pods("old"))
+    bodies = {app: elsewhere(yard, app, nodes) for app in ("batch", "set", "old")}
+    warnings = {fact["rule"]: fact["message"] for fact in mover.preview(bodies["batch"])["facts"]}
+    assert "work so far is lost" in warnings["job"]
+
+    started = {app: mover.start(body) for app, body in bodies.items()}
+
+    for app, operation in started.items():
+        assert mover.ends(operation, "succeeded")["result"]["strategy"] == "stop-first"
+        assert yard.counts(app) == {bodies[app]["target"]: 1}
+    assert_clean(yard)
+
+
+def test_a_pod_of_an_unknown_controller_is_followed_to_its_replacement(yard, mover):
+    here, there, _ = yard.nodes(3)
+    owner = yard.create(
+        {
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": {"name": "operator", "namespace": yard.namespace},
+        }
+    )
+
+    def make(**options):
+        pod = manifests.pod(yard.namespace, "", yard.template("custom", **options))
+        reference = {
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "name": "operator",
+            "controller": True,
+        }
+        del pod["metadata"]["name"]
+        pod["metadata"]["generateName"] = "custom-"
+        pod["metadata"]["ownerReferences"] = [reference | {"uid": owner["metadata"]["uid"]}]
+        return yard.create(pod)
+
+    body = move_body(make(nodeName=here), there)
+    assert "controller" in {fact["rule"] for fact in mover.preview(body)["facts"]}
+    operation = mover.start(body)
+    mover.reaches(operation, "steer")
+    make()
+
+    mover.ends(operation, "succeeded")
+    assert yard.counts("custom") == {there: 1}
+
+
+def test_a_pod_with_no_controller_is_made_again_only_when_confirmed(yard, mover, stack):
+    here, there, _ = yard.nodes(3)
+    pod = yard.pod("lone", node=here, labels={"keep": "me"})
+
+    assert mover.preview(move_body(pod, there))["details"]["needs_confirmation"]
+    unconfirmed = mover.post(move_body(pod, there))
+    assert unconfirmed.status_code == 409
+    assert "confirm_recreate" in unconfirmed.json()["detail"]
+    moved = mover.run(move_body(pod, there, confirm_recreate=True))
+
+    again = yard.get_pod("lone")
+    assert again["spec"] == pod["spec"] | {"nodeName": there}
+    assert again["metadata"]["labels"] == pod["metadata"]["labels"]
+    assert "no manifest" in stack.run("manifest", moved["id"], check=False).stderr
+    assert_clean(yard, moved)
+
+
+def test_a_pod_with_no_controller_that_the_target_rejects_runs_again_elsewhere(yard, mover):
+    here, there = yard.nodes(2)
+    pod = yard.pod("lone", node=here)
+    with yard.inject("unready", node=there), yard.inject("reject", node=there):
+        operation = mover.start(move_body(pod, there, confirm_recreate=True))
+        mover.reaches(operation, "recover")
+        yard.api.patch(f"/api/v1/nodes/{there}", {"spec": {"unschedulable": True}})
+        failed = mover.ends(operation, "failed")
+
+    assert failed["result"]["node"] == here
+    assert until(lambda: yard.counts("lone")) == {here: 1}
+
+
+def test_a_pending_pod_is_placed(yard, mover, sandbox):
+    there = yard.nodes(4)[2]
+    with frozen(sandbox, "kube-scheduler"):
+        yard.deployment("web", wait=False)
+        [pod] = until(lambda: yard.pods("web"))
+        operation = mover.start(move_body(pod, there))
+        mover.reaches(operation, "steer")
+
+    placed = mover.ends(operation, "succeeded")
+    assert (placed["result"]["strategy"], placed["reverse"]) == ("place", None)
+    assert yard.get_pod(pod["metadata"]["name"])["spec"]["nodeName"] == there
+
+
+def waiting_volume(yard):
+    """A generic ephemeral volume, of a class that binds only once a node has been chosen."""
+    storage = yard.create(
+        {
+            "apiVersion": "storage.k8s.io/v1",
+            "kind": "StorageClass",
+            "metadata": {"name": yard.namespace},
+            "provisioner": "kubernetes.io/no-provisioner",
+            "volumeBindingMode": "WaitForFirstConsumer",
+        }
+    )["metadata"]["name"]
+    common = {"storageClassName": storage, "accessModes": ["ReadWriteOnce"]}
+    for index in range(4):
+        disk = {**common, "capacity": {"storage": "1Gi"}, "hostPath": {"path": "/scratch"}}
+        metadata = {"name": f"{yard.namespace}-{index}"}
+        yard.create(
+            {"apiVersion": "v1", "kind": "PersistentVolume", "metadata": metadata, "spec": disk}
+        )
+    claim = {**common, "resources": {"requests": {"storage": "1Gi"}}}
+    return [{"name": "scratch", "ephemeral": {"volumeClaimTemplate": {"spec": claim}}}]
+
+
+def test_a_pod_with_an_ephemeral_volume_goes_by_gate_and_affinity(yard, mover):
+    nodes = yard.nodes(3)
+    yard.deployment("web", volumes=waiting_volume(yard))
+    body = elsewhere(yard, "web", nodes)
+
+    moved = mover.run(body)
+
+    assert moved["result"]["way"] == "gate"
+    assert yard.counts("web") == {body["target"]: 1}
+    assert_clean(yard, moved)
+    mover.run(moved["reverse"])  # The pin is on that one pod, not on the next.
+    assert yard.counts("web") == {moved["source"]: 1}
+
+
+def test_a_pinned_replacement_that_cannot_run_is_exchanged_for_a_free_one(yard, mover, sandbox):
+    nodes = yard.nodes(2)
+    yard.replica_set("set", volumes=waiting_volume(yard))
+    body = elsewhere(yard, "set", nodes)
+    with frozen(sandbox, "kube-scheduler"):
+        operation = mover.start(body)
+        until(lambda: any("affinity" in pod["spec"] for pod in yard.pods("set")))
+        yard.api.patch(f"/api/v1/nodes/{body['target']}", {"spec": {"unschedulable": True}})
+        mover.reaches(operation, "recover")
+
+    failed = mover.ends(operation, "failed")
+    assert "no longer fits" in failed["message"]
+    assert until(lambda: yard.counts("set")) == {failed["source"]: 1}
+    assert failed["result"]["node"] == failed["source"]
+    assert_clean(yard, failed)

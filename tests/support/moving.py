@@ -1,0 +1,118 @@
+"""Asking a running Podyard for moves, and checking what they leave."""
+
+import contextlib
+import os
+import signal
+
+from placement.kube import holds, marks
+from tests.support.waiting import until
+
+FINAL = {"succeeded", "failed", "rolled-back", "cancelled"}
+
+
+def move_body(pod, target, **more):
+    metadata = pod["metadata"]
+    named = {"namespace": metadata["namespace"], "pod": metadata["name"], "uid": metadata["uid"]}
+    return {"kind": "move", **named, "target": target, **more}
+
+
+class Mover:
+    def __init__(self, stack, role="operator"):
+        self.stack = stack
+        self.client = stack.client(role)
+
+    def post(self, body, **options):
+        return self.client.post(f"{self.stack.cluster_path}/operations", json=body, **options)
+
+    def preview(self, body, *, settled=lambda preview: preview["allowed"]):
+        """The preview, once the mirror has caught up so far that `settled` holds for it."""
+
+        def answer():
+            response = self.client.post(f"{self.stack.cluster_path}/previews", json=body)
+            assert response.status_code == 200, response.text
+            assert settled(response.json()), response.text
+            return response.json()
+
+        return until(answer)
+
+    def refusal(self, body, rule):
+        """The message of the rule that refuses a request, from the preview and the 409 alike."""
+        self.preview(body, settled=lambda seen: rule in {r["rule"] for r in seen["refusals"]})
+        response = self.post(body)
+        assert response.status_code == 409, response.text
+        return next(each["message"] for each in response.json()["reasons"] if each["rule"] == rule)
+
+    def start(self, body):
+        self.preview(body)
+        response = self.post(body)
+        assert response.status_code == 202, response.text
+        return response.json()["id"]
+
+    def get(self, operation):
+        response = self.client.get(f"/api/v1/operations/{operation}")
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    def cancel(self, operation):
+        return self.client.post(f"/api/v1/operations/{operation}/cancel")
+
+    def reaches(self, operation, step, saying=""):
+        def there():
+            now = self.get(operation)
+            assert [each["name"] for each in now["steps"][-1:]] == [step], now
+            assert saying in now["message"], now
+            return now
+
+        return until(there)
+
+    def ends(self, operation, state=None, timeout=120):
+        def ended():
+            now = self.get(operation)
+            assert now["state"] in FINAL, now
+            return now
+
+        final = until(ended, timeout=timeout)
+        assert state in {None, final["state"]}, final
+        return final
+
+    def run(self, body, state="succeeded"):
+        return self.ends(self.start(body), state)
+
+
+def step_names(operation):
+    return [step["name"] for step in operation["steps"]]
+
+
+def traces(yard):
+    """All that Podyard has left in a yard: holds, timers, marks, gates and ownerless pods."""
+    found = [
+        f"{item['kind']} {item['metadata']['name']}"
+        for item in yard.api.items(holds.HOLDS)
+        if item["spec"]["podNamespace"] == yard.namespace
+    ]
+    for pod in yard.pods():
+        metadata = pod["metadata"]
+        if "deletionTimestamp" in metadata:
+            continue
+        gates = [gate["name"] for gate in pod["spec"].get("schedulingGates", [])]
+        keys = [*metadata.get("labels", {}), *metadata.get("annotations", {}), *gates]
+        found += [f"{metadata['name']} has {key}" for key in keys if key.startswith(marks.GROUP)]
+        if "generateName" in metadata and not metadata.get("ownerReferences"):
+            found.append(f"{metadata['name']} has no owner")
+    return found
+
+
+def assert_clean(yard, *operations):
+    assert traces(yard) == []
+    assert holds.standing(yard.api).isdisjoint(each["id"] for each in operations)
+
+
+@contextlib.contextmanager
+def frozen(sandbox, program):
+    """Freezes one of the control plane's programs for the block."""
+    pid = sandbox.plane.children[program].pid
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
