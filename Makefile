@@ -55,7 +55,7 @@ $(ENV): requirements.lock
 	@$(PYTHON) -m venv --clear .venv || { \
 		echo "Python cannot make an environment. On Debian, install python3-venv." >&2; exit 1; }
 	@echo "Installing the pinned Python packages into .venv (once only)..."
-	@$(BIN)/python -m pip install --disable-pip-version-check --no-compile --require-hashes \
+	@$(BIN)/python -m pip install --disable-pip-version-check --require-hashes \
 		--requirement requirements.lock || { \
 		echo "Could not install the Python packages. Check the network or PIP_INDEX_URL, and try again." >&2; \
 		exit 1; }

@@ -24,6 +24,8 @@ def clean_environment(data_dir, **settings):
     theirs = ("PODYARD_", "DJANGO_", "KUBE", "DATABASE_URL", "REDIS_URL", "PYTHONPATH")
     downloads = ("PODYARD_CACHE_DIR", "PODYARD_CONDA_CHANNEL")
     env = {k: v for k, v in os.environ.items() if k in downloads or not k.startswith(theirs)}
+    # Tests start some hundred processes, and each would compile every module anew.
+    env.pop("PYTHONDONTWRITEBYTECODE", None)
     env |= {"PODYARD_DATA_DIR": data_dir, "KUBECONFIG": f"{data_dir}/no-kubeconfig", **settings}
     return {name: str(value) for name, value in env.items() if value is not None}
 
