@@ -2,21 +2,34 @@
 
 import getpass
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 from urllib.parse import urljoin
 
+from django.conf import settings
 from django.contrib.auth.hashers import make_password
 from django.db import IntegrityError, transaction
 from django.urls import reverse
+from django.utils import timezone
 
 from placement.access import actors, links, names, tokens
 from placement.access.errors import Unacceptable
-from placement.access.grants import Grant, Role, loaded, stored
-from placement.access.models import Token, User
+from placement.access.grants import Grant, Role, stored, worded
+from placement.access.models import SignInLink, Token, User
 from placement.audit.log import record
 
 FIRST_USER = "admin"
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Somebody whom an OIDC provider has vouched for."""
+
+    issuer: str
+    subject: str
+    name: str
+    groups: list[str]
 
 
 def shell_user() -> str:
@@ -27,14 +40,19 @@ def shell_user() -> str:
         return "shell:unknown"
 
 
+@transaction.atomic
+def ensure_first_user() -> None:
+    if not User.objects.exists():
+        create_user(FIRST_USER, [Grant(Role.ADMIN)], by=actors.SYSTEM.name)
+
+
 def startup_link(url: str, *, always: bool = False) -> str | None:
     """A one-time link for the first admin, who is made on the first start.
 
     Unless `always`, there is none once that admin has a password.
     """
     with transaction.atomic():
-        if not User.objects.exists():
-            create_user(FIRST_USER, [Grant(Role.ADMIN)], by=actors.SYSTEM.name)
+        ensure_first_user()
         user = User.objects.filter(name=FIRST_USER, is_active=True, issuer="").first()
         if user is None or (user.has_usable_password() and not always):
             return None
@@ -43,10 +61,10 @@ def startup_link(url: str, *, always: bool = False) -> str | None:
 
 @transaction.atomic
 def sign_in_link(user: User, url: str, *, by: str) -> str:
-    """`url` is where Podyard is served, such as http://127.0.0.1:8000."""
+    """`url` is where Podyard is served, unless PODYARD_URL says otherwise."""
     key = links.issue(user)
     _record("create-link", by, f"Made a sign-in link for {user.name}.")
-    return f"{urljoin(url, reverse('sign-in-link'))}?key={key}"
+    return f"{urljoin(settings.PODYARD_URL or url, reverse('sign-in-link'))}?key={key}"
 
 
 @transaction.atomic
@@ -59,7 +77,75 @@ def create_user(name: str, grants: Sequence[Grant], *, by: str) -> User:
         user = User.objects.create(name=name, grants=stored(grants), password=make_password(None))
     except IntegrityError as error:
         raise taken from error
-    _record("create-user", by, f"Added {name} as {_worded(user.grants)}.", after=_state(user))
+    _record("create-user", by, f"Added {name} as {worded(user.grants)}.", after=_state(user))
+    return user
+
+
+@transaction.atomic
+def change_user(
+    user: User, *, by: str, grants: Sequence[Grant] | None = None, active: bool | None = None
+) -> User:
+    user = _locked(user)
+    before = _state(user)
+    changes = []
+    if grants is not None and stored(grants) != user.grants:
+        if user.issuer:
+            raise Unacceptable(f"The roles of {user.name} follow their groups at the provider.")
+        user.grants = stored(grants)
+        changes.append(f"Made {user.name} {worded(user.grants)}.")
+    if active is not None and active != user.is_active:
+        user.is_active = active
+        user.epoch += 1
+        SignInLink.objects.filter(user=user).delete()
+        changes.append(f"{'Enabled' if active else 'Disabled'} {user.name}.")
+    if changes:
+        user.save()
+        _record("change-user", by, " ".join(changes), before, _state(user))
+    return user
+
+
+@transaction.atomic
+def delete_user(user: User, *, by: str) -> None:
+    user = _locked(user)
+    user.delete()
+    _record("delete-user", by, f"Deleted {user.name}.", before=_state(user))
+
+
+def set_password(user: User, password: str) -> None:
+    """This ends the user's other sessions."""
+    user.set_password(password)  # slow on purpose, so not while the database is locked
+    with transaction.atomic():
+        user.save(update_fields=["password"])
+        SignInLink.objects.filter(user=user).delete()
+        _record("set-password", user.name, "Set a new password.")
+
+
+def adopt_identity(identity: Identity) -> User:
+    """The user whom the provider vouched for, with the roles that their groups have now."""
+    mapped = settings.PODYARD_OIDC_ROLES
+    grants = list(dict.fromkeys(g for group in identity.groups for g in mapped.get(group, ())))
+    name = names.checked(identity.name)
+    key = {"issuer": identity.issuer, "subject": identity.subject}
+    with transaction.atomic():
+        known = User.objects.select_for_update().filter(**key).first()
+        user = known or User(password=make_password(None), **key)
+        before = known and _state(known)
+        # Matching by name would hand a local account to whoever can choose their own.
+        clash = User.objects.filter(name__iexact=name).exclude(pk=user.pk).exists()
+        if clash and not known:
+            raise Unacceptable(f"Another account is named {name}. An admin must delete it first.")
+        user.name = user.name if clash else name
+        user.grants, user.groups = stored(grants), identity.groups
+        # Saved even with no role left, so that the user's other sessions lose theirs too.
+        if (known or grants) and _state(user) != before:
+            user.save()
+            action = "change-user" if known else "create-user"
+            message = f"The groups of {user.name} make them {worded(user.grants)}."
+            _record(action, actors.SYSTEM.name, message, before, _state(user))
+    if not grants:
+        raise Unacceptable(f"None of the groups of {name} has a role in Podyard. Ask an admin.")
+    if not user.is_active:
+        raise Unacceptable(f"The account {name} is disabled. Ask an admin.")
     return user
 
 
@@ -68,9 +154,25 @@ def create_token(
     name: str, grants: Sequence[Grant], *, by: str, expires: datetime | None = None
 ) -> tuple[Token, str]:
     token, secret = tokens.create(name, grants, by=by, expires=expires)
-    message = f"Made the token {token.name}, which is {_worded(token.grants)}."
+    message = f"Made the token {token.name}, which is {worded(token.grants)}."
     _record("create-token", by, message, after=_token_state(token))
     return token, secret
+
+
+@transaction.atomic
+def revoke_token(token: Token, *, by: str) -> Token:
+    before = _token_state(token)
+    revoked = Token.objects.filter(pk=token.pk, revoked=None).update(revoked=timezone.now())
+    token.refresh_from_db()
+    if revoked:
+        _record("revoke-token", by, f"Revoked the token {token.name}.", before, _token_state(token))
+    return token
+
+
+def _locked(user: User) -> User:
+    if current := User.objects.select_for_update().filter(pk=user.pk).first():
+        return current
+    raise Unacceptable(f"{user.name} has just been deleted.")
 
 
 def _record(action: str, by: str, message: str, before: Any = None, after: Any = None) -> None:
@@ -79,12 +181,9 @@ def _record(action: str, by: str, message: str, before: Any = None, after: Any =
     )
 
 
-def _worded(grants: object) -> str:
-    return " and ".join(map(str, loaded(grants))) or "nothing"
-
-
 def _state(user: User) -> dict[str, Any]:
-    return {"user": user.name, "active": user.is_active, "grants": _worded(user.grants)}
+    state = {"user": user.name, "active": user.is_active, "grants": worded(user.grants)}
+    return {**state, "groups": user.groups} if user.issuer else state
 
 
 def _token_state(token: Token) -> dict[str, Any]:
@@ -92,6 +191,6 @@ def _token_state(token: Token) -> dict[str, Any]:
         "token": token.name,
         "id": token.pk,
         "state": token.state,
-        "grants": _worded(token.grants),
+        "grants": worded(token.grants),
         "expires": token.expires and token.expires.isoformat(timespec="seconds"),
     }

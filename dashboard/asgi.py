@@ -5,8 +5,10 @@ import os
 from channels.routing import ProtocolTypeRouter, URLRouter
 from django.core.asgi import get_asgi_application
 
+from dashboard.body_limit import BodyLimit
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "dashboard.settings")
-http = get_asgi_application()
+http = BodyLimit(get_asgi_application())
 
 from dashboard.consumers import routes  # noqa: E402 (needs the apps to be loaded)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Concatenate, ParamSpec, TypeVar, cast
 
+from django.conf import settings
 from django.contrib import auth
 from django.contrib.auth.views import redirect_to_login
 from django.contrib.sessions.backends.base import SessionBase
@@ -12,6 +13,7 @@ from django.utils.crypto import constant_time_compare
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import ensure_csrf_cookie
 
+from dashboard.rates import Limit
 from placement.access import actors
 from placement.access.actors import Actor
 from placement.access.models import User
@@ -20,12 +22,16 @@ P = ParamSpec("P")
 R = TypeVar("R", bound=HttpResponseBase)
 
 REFERENCE_KEY = "actor"
+BY_LINK_KEY = "by-link"
+
+REQUESTS = Limit("requests", settings.PODYARD_REQUESTS_PER_MINUTE)
 
 
 class Request(HttpRequest):
     """A request whose caller is known."""
 
     auth: Actor
+    route_name: str
 
 
 def session_actor(session: SessionBase) -> Actor | None:
@@ -47,6 +53,7 @@ def admit(request: HttpRequest, actor: Actor) -> Request:
     """Attach the actor. No route under a cluster answers one who has no role on that cluster."""
     request = cast(Request, request)
     request.auth = actor
+    REQUESTS.spend(actor.reference)
     if request.resolver_match and (cluster := request.resolver_match.kwargs.get("cluster")):
         actor.require_sight(cluster)
     return request

@@ -6,12 +6,16 @@ import re
 import secrets
 import stat
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeVar
+from urllib.parse import urlsplit
 
 import dj_database_url
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
+
+T = TypeVar("T")
 
 
 def text(name: str, default: str = "") -> str:
@@ -65,6 +69,41 @@ def database(folder: Path) -> dj_database_url.DBConfig:
         raise ImproperlyConfigured(
             "DATABASE_URL is not a URL. Percent-encode any special characters in its password."
         ) from None
+
+
+def prefix(name: str, default: str) -> str:
+    """Setting the variable to nothing gives no prefix."""
+    return os.environ.get(name, default).strip()
+
+
+def parsed(name: str, parse: Callable[[str], T]) -> T:
+    try:
+        return parse(text(name))
+    except ValueError as error:
+        raise ImproperlyConfigured(f"{name}: {error}") from error
+
+
+def site(name: str, *, plain_on_loopback_only: bool = False) -> str:
+    value, parts = text(name), parsed(name, urlsplit)
+    if value and not (parts.scheme in {"http", "https"} and parts.hostname):
+        raise ImproperlyConfigured(f"{name} must be an address such as https://example.com.")
+    is_loopback = parts.hostname in {"localhost", "127.0.0.1", "::1"}
+    if plain_on_loopback_only and parts.scheme == "http" and not is_loopback:
+        raise ImproperlyConfigured(f"{name} must start with https://, unless it is on loopback.")
+    return value
+
+
+def audit_handler() -> dict[str, str]:
+    """Where the audit's JSON lines go. By default, anywhere but onto somebody's terminal."""
+    place = text("PODYARD_AUDIT_LOG", "off" if os.isatty(2) else "stderr")
+    if place in {"off", "stderr"}:
+        return {"class": "logging.NullHandler" if place == "off" else "logging.StreamHandler"}
+    if not (Path(place).is_absolute() and os.access(Path(place).parent, os.W_OK)):
+        raise ImproperlyConfigured(
+            "PODYARD_AUDIT_LOG must be stderr, off, or the full path of a file in a folder "
+            f"that can be written, not {place!r}."
+        )
+    return {"class": "logging.handlers.WatchedFileHandler", "filename": place}
 
 
 def data_dir() -> Path:

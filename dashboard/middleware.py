@@ -1,18 +1,36 @@
-"""What holds for every response: one form of error, and a record of each refused change."""
+"""What holds for every response: its policy, one form of error, and a record of each refusal."""
 
 from collections.abc import Callable
 from http import HTTPStatus
 
+from django.conf import settings
 from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
+from django.utils.cache import add_never_cache_headers
 
 from dashboard import refusals
 from dashboard.api.problems import CONTENT_TYPE, ProblemResponse
+from dashboard.rates import TooFast
 from placement.access.errors import Denied
 from placement.audit import log
+from placement.live.errors import Missing
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
+
+CONTENT_SECURITY_POLICY = "; ".join(
+    [
+        "default-src 'none'",
+        "script-src 'self'",
+        "style-src 'self'",
+        "img-src 'self' data:",
+        "font-src 'self'",
+        "connect-src 'self'",
+        "form-action 'self'",
+        "base-uri 'none'",
+        "frame-ancestors 'none'",
+    ]
+)
 
 _DETAILS = {
     400: "The request is malformed.",
@@ -22,14 +40,15 @@ _DETAILS = {
 }
 
 
-def failure(request: HttpRequest, status: int, detail: str) -> HttpResponse:
-    """A problem document for the API, and a page for a person."""
-    if request.path_info.startswith("/api/"):
-        return ProblemResponse(status, detail)
-    context = {"title": HTTPStatus(status).phrase, "detail": detail, "status": status}
-    response = render(request, "error.html", context, status=status)
-    response.detail = detail  # type: ignore[attr-defined]
-    return response
+def content_policy(get_response: Handler) -> Handler:
+    def respond(request: HttpRequest) -> HttpResponseBase:
+        response = get_response(request)
+        response["Content-Security-Policy"] = CONTENT_SECURITY_POLICY
+        if _is_api(request):
+            add_never_cache_headers(response)
+        return response
+
+    return respond
 
 
 class Failures:
@@ -40,20 +59,50 @@ class Failures:
         try:
             request.get_host()
         except DisallowedHost:
-            return failure(request, 400, "This host name is not in PODYARD_ALLOWED_HOSTS.")
+            return _failure(request, 400, "This host name is not in PODYARD_ALLOWED_HOSTS.")
         if "\0" in request.path:
-            return failure(request, 404, _DETAILS[404])
+            return _failure(request, 404, _DETAILS[404])
         with log.collecting() as events:
             response = self.get_response(request)
         if response.status_code < 400:
             return response
-        if request.path_info.startswith("/api/") and response.get("Content-Type") != CONTENT_TYPE:
+        if _is_bare(request, response):
             status, allowed = response.status_code, response.get("Allow")
-            response = ProblemResponse(status, _DETAILS.get(status, response.reason_phrase))
+            response = _failure(request, status, _DETAILS.get(status, response.reason_phrase))
             if allowed:
                 response["Allow"] = allowed
         refusals.record_once(request, response, events)
         return response
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        return failure(request, 403, str(error)) if isinstance(error, Denied) else None
+        for kind, status in ((Denied, 403), (Missing, 404), (TooFast, 429)):
+            if isinstance(error, kind):
+                return _failure(request, status, str(error))
+        return None
+
+
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    detail = "The form was too old, or came from another site. Go back, reload, and try again."
+    if not settings.PODYARD_URL and reason.startswith("Origin"):
+        detail += " Behind a proxy, set PODYARD_URL to the address in the browser."
+    return _failure(request, 403, detail)
+
+
+def _failure(request: HttpRequest, status: int, detail: str) -> HttpResponse:
+    """A problem document for the API, and a page for a person."""
+    if _is_api(request):
+        return ProblemResponse(status, detail)
+    context = {"title": HTTPStatus(status).phrase, "detail": detail}
+    return refusals.explained(render(request, "error.html", context, status=status), detail)
+
+
+def _is_api(request: HttpRequest) -> bool:
+    return request.path_info.startswith("/api/")
+
+
+def _is_bare(request: HttpRequest, response: HttpResponseBase) -> bool:
+    """Whether Django or Ninja made the error, and not code of ours that knows its cause."""
+    kind = response.get("Content-Type", "")
+    if _is_api(request):
+        return kind != CONTENT_TYPE
+    return kind.startswith("text/html") and not hasattr(response, "detail")

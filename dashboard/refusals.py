@@ -7,11 +7,13 @@ from typing import Any
 
 from django.core.exceptions import RequestDataTooBig
 from django.db import DatabaseError
-from django.http import HttpRequest, HttpResponseBase, RawPostDataException
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, RawPostDataException
+from django.urls import ResolverMatch
 
 from dashboard.api.parsing import TrimmingParser
 from dashboard.api.problems import Problem
 from dashboard.callers import address
+from dashboard.rates import Limit
 from placement.audit import log
 from placement.audit.chain import PRUNE
 from placement.audit.models import Event
@@ -19,7 +21,16 @@ from placement.audit.models import Event
 logger = logging.getLogger(__name__)
 
 ANONYMOUS = "system:anonymous"
+# The audit cannot be emptied, so a flood of refusals must not be able to fill the disk.
+STRANGERS = Limit("requests without sign-in", 120)
+_TOO_FAST = Limit("refusals for speed", 1)
 _KIND = re.compile(r"[a-z-]{1,32}")
+
+
+def explained(response: HttpResponse, detail: str) -> HttpResponse:
+    """Mark a page as giving its own cause of failure, which is also the one to record."""
+    response.detail = detail  # type: ignore[attr-defined]
+    return response
 
 
 def record_once(request: HttpRequest, response: HttpResponseBase, events: list[Event]) -> None:
@@ -35,12 +46,16 @@ def record_once(request: HttpRequest, response: HttpResponseBase, events: list[E
     actor = getattr(request, "auth", None)
     # Nothing that a stranger wrote goes into the record, where it could pass for fact.
     body = _body(request) if actor else {}
-    action = (match.url_name or "request").replace("_", "-")
+    action = _action(request, match)
     if match.route.endswith("operations"):
         kind = body.get("kind", "")
         action = kind if _KIND.fullmatch(kind) and kind != PRUNE else "operation"
     try:
         if any(Event.objects.filter(pk=each.pk, hash=each.hash).exists() for each in events):
+            return
+        if actor is None and STRANGERS.wait(address(request)):
+            return
+        if actor and response.status_code == 429 and _TOO_FAST.wait(actor.reference):
             return
         log.record(
             action=action,
@@ -61,6 +76,11 @@ def record_once(request: HttpRequest, response: HttpResponseBase, events: list[E
     except DatabaseError:
         # Nothing was changed, so the caller is better served by the refusal than by a 500.
         logger.exception("A refused request could not be recorded")
+
+
+def _action(request: HttpRequest, match: ResolverMatch) -> str:
+    name = getattr(request, "route_name", None) or match.url_name or "request"
+    return {"account": "set-password"}.get(name, name.replace("_", "-"))
 
 
 def _body(request: HttpRequest) -> dict[str, Any]:

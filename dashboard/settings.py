@@ -1,10 +1,12 @@
 """Django settings. docs/settings.md lists the environment variables that they come from."""
 
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import django_stubs_ext
 
 from dashboard import environment as env
+from placement.access import grants
 
 django_stubs_ext.monkeypatch()
 
@@ -31,6 +33,7 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "dashboard.middleware.content_policy",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "dashboard.middleware.Failures",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -125,11 +128,43 @@ LOGIN_URL = "sign-in"
 # Cookies ignore the port, so Django's own names would clash with any other site on localhost.
 SESSION_COOKIE_NAME = "podyard_session"
 CSRF_COOKIE_NAME = "podyard_csrf"
+CSRF_FAILURE_VIEW = "dashboard.middleware.csrf_failure"
+SESSION_COOKIE_AGE = env.whole("PODYARD_SESSION_HOURS", 12) * 3600
+_VALIDATORS = "django.contrib.auth.password_validation"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"{_VALIDATORS}.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
+    {"NAME": f"{_VALIDATORS}.CommonPasswordValidator"},
+]
 
 PODYARD_PROTECTED_NAMESPACES = env.words("PODYARD_PROTECTED_NAMESPACES", "kube-system")
 PODYARD_CLUSTER_RBAC = env.flag("PODYARD_CLUSTER_RBAC")
-PODYARD_OIDC_USER_PREFIX = env.text("PODYARD_OIDC_USER_PREFIX", "oidc:")
-PODYARD_OIDC_GROUP_PREFIX = env.text("PODYARD_OIDC_GROUP_PREFIX", "oidc:")
+PODYARD_REQUESTS_PER_MINUTE = env.whole("PODYARD_REQUESTS_PER_MINUTE", 6000)
+DATA_UPLOAD_MAX_MEMORY_SIZE = 256 * 1024  # the largest real body, a user's grants, is a few KiB
+
+PODYARD_OIDC_ISSUER = env.site("PODYARD_OIDC_ISSUER", plain_on_loopback_only=True)
+PODYARD_OIDC_CLIENT_ID = env.text("PODYARD_OIDC_CLIENT_ID", "podyard")
+PODYARD_OIDC_CLIENT_SECRET = env.text("PODYARD_OIDC_CLIENT_SECRET")
+PODYARD_OIDC_SCOPES = env.words("PODYARD_OIDC_SCOPES", "email,profile")
+PODYARD_OIDC_USER_CLAIM = env.text("PODYARD_OIDC_USER_CLAIM", "email")
+PODYARD_OIDC_GROUPS_CLAIM = env.text("PODYARD_OIDC_GROUPS_CLAIM", "groups")
+PODYARD_OIDC_ROLES = env.parsed("PODYARD_OIDC_ROLES", grants.by_group)
+PODYARD_OIDC_USER_PREFIX = env.prefix("PODYARD_OIDC_USER_PREFIX", "oidc:")
+PODYARD_OIDC_GROUP_PREFIX = env.prefix("PODYARD_OIDC_GROUP_PREFIX", "oidc:")
+
+# The address in users' browsers, where a proxy makes it differ from the one that is listened on.
+PODYARD_URL = env.site("PODYARD_URL")
+_public = urlsplit(PODYARD_URL)
+if _public.hostname:
+    ALLOWED_HOSTS.append(f"[{_public.hostname}]" if ":" in _public.hostname else _public.hostname)
+    CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc.lower()}"]
+if _public.scheme == "https":
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = _public.netloc
+    # Forging this header gains a client nothing but its own request in the clear.
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz)$"]
+    SECURE_HSTS_SECONDS = env.whole("PODYARD_HSTS_SECONDS", 365 * 24 * 3600, least=0)
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 # Logs
 
@@ -139,6 +174,10 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"line": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
+    "handlers": {
+        "stderr": {"class": "logging.StreamHandler", "formatter": "line"},
+        "audit": env.audit_handler(),
+    },
+    "loggers": {"podyard.audit": {"handlers": ["audit"], "level": "INFO", "propagate": False}},
     "root": {"handlers": ["stderr"], "level": _LOG_LEVEL.upper()},
 }

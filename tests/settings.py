@@ -17,3 +17,4 @@ os.environ["KUBECONFIG"] = f"{_folder}/no-kubeconfig"
 from dashboard.settings import *  # noqa: E402, F403
 
 INSTALLED_APPS = [*INSTALLED_APPS, "tests.support.commands"]  # noqa: F405
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]  # the real one takes 0.5 s

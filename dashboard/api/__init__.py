@@ -2,7 +2,7 @@
 
 from ninja import NinjaAPI
 
-from dashboard.api import auth, clusters, openapi, operations, parsing, problems
+from dashboard.api import accounts, audit, auth, clusters, openapi, operations, parsing, problems
 
 api = NinjaAPI(
     title="Podyard",
@@ -13,7 +13,10 @@ api = NinjaAPI(
     openapi_url=None,  # Ninja's own would be served without sign-in
 )
 problems.install(api)
+api.add_decorator(auth.named, mode="view")
 
 api.add_router("", openapi.router)
 api.add_router("", clusters.router)
 api.add_router("", operations.router)
+api.add_router("", accounts.router)
+api.add_router("", audit.router)

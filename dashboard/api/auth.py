@@ -1,5 +1,8 @@
 """Who is calling the API: a bearer token, or a browser's session with its CSRF token."""
 
+from collections.abc import Callable
+from typing import Any
+
 from django.conf import settings
 from django.http import HttpRequest
 from ninja.security import APIKeyCookie, HttpBearer
@@ -10,7 +13,18 @@ from dashboard.callers import Request, admit, session_actor
 from placement.access import tokens
 from placement.access.actors import Actor, Denied
 
-__all__ = ["BearerToken", "Request", "Session"]
+__all__ = ["BearerToken", "Request", "Session", "named"]
+
+
+def named(run: Any) -> Callable[..., Any]:
+    """Note the route's name for the audit: Django knows only that of the first on each path."""
+    name = run.__self__.view_func.__name__
+
+    def run_named(request: Request, **parameters: Any) -> Any:
+        request.route_name = name
+        return run(request, **parameters)
+
+    return run_named
 
 
 class BearerToken(HttpBearer):

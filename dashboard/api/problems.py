@@ -9,6 +9,7 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 
+from dashboard.rates import TooFast
 from placement.access.errors import Denied, Unacceptable
 from placement.kube.errors import KubeError
 from placement.live.errors import Missing, Unavailable
@@ -62,7 +63,8 @@ class ProblemResponse(JsonResponse):
 
 
 def install(api: NinjaAPI) -> None:
-    for kind in (Problem, Denied, Refused, Http404, HttpError, ValidationError, RequestDataTooBig):
+    ours = (Problem, Denied, Refused, TooFast)
+    for kind in (*ours, Http404, HttpError, ValidationError, RequestDataTooBig):
         api.add_exception_handler(kind, _respond)
     for known, status in STATUSES.items():
         api.add_exception_handler(known, partial(_respond_with, status))
@@ -81,6 +83,10 @@ def _respond(request: HttpRequest, error: object) -> HttpResponse:
         case Refused():
             reasons = [{"rule": each.rule, "message": each.message} for each in error.refusals]
             return ProblemResponse(409, str(error), reasons=reasons)
+        case TooFast():
+            response = ProblemResponse(429, str(error))
+            response["Retry-After"] = error.seconds
+            return response
         case ValidationError():
             return _invalid(error)
         case HttpError(__cause__=Problem() as cause):  # Ninja wraps what the parser raises

@@ -69,3 +69,27 @@ def stored(grants: Iterable[Grant]) -> Any:
 
 def loaded(data: object) -> tuple[Grant, ...]:
     return msgspec.convert(data, tuple[Grant, ...])
+
+
+def worded(data: object) -> str:
+    return " and ".join(map(str, loaded(data))) or "nothing"
+
+
+def by_group(text: str) -> dict[str, list[Grant]]:
+    """Read `GROUP=ROLE[@CLUSTER[/NAMESPACE]]`, apart by semicolons or lines. `*` is any cluster."""
+    groups: dict[str, list[Grant]] = {}
+    for entry in filter(None, map(str.strip, re.split(r"[;\n]", text))):
+        # From the right, since a directory's group names have `=` in them.
+        group, _, grant = (part.strip() for part in entry.rpartition("="))
+        match = re.fullmatch(rf"({'|'.join(Role)})(?:@([^/]+)(?:/(.+))?)?", grant)
+        if not (group and match):
+            raise Unacceptable(
+                f"{entry!r} is not GROUP=ROLE[@CLUSTER[/NAMESPACE]], with a role of viewer, "
+                "operator or admin."
+            )
+        role, cluster, namespace = match.groups()
+        clusters = (cluster,) if cluster not in {None, "*"} else ()
+        groups.setdefault(group, []).append(
+            Grant(Role(role), clusters, (namespace,) if namespace else ())
+        )
+    return groups

@@ -1,7 +1,7 @@
 from typing import Any
 
 from django.apps import AppConfig
-from django.db import connections
+from django.db import connections, transaction
 from django.db.models.signals import post_migrate
 
 
@@ -13,8 +13,10 @@ class AuditConfig(AppConfig):
 
 
 def _equip(using: str, **_: Any) -> None:
-    from placement.audit import guards
+    from placement.audit import guards, index
 
     connection = connections[using]
     if "audit_event" in connection.introspection.table_names():
-        guards.install(connection)
+        with transaction.atomic(using):
+            guards.install(connection)
+            index.install(connection)

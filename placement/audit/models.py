@@ -30,22 +30,10 @@ class Event(models.Model):
     hash = models.CharField(max_length=64)
 
     class Meta:
-        # Each ends in the id, so that a filtered page is read in order and never sorted.
+        # The other columns are indexed in a way that depends on the database: see `index`.
         indexes = [
             models.Index(fields=[column, "id"], name=f"audit_by_{column}")
-            for column in (
-                "time",
-                "action",
-                "outcome",
-                "actor",
-                "cluster",
-                "operation",
-                "namespace",
-                "workload",
-                "pod",
-                "node",
-                "source",
-            )
+            for column in ("time", "action", "operation")
         ]
 
     @property

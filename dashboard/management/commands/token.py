@@ -1,29 +1,57 @@
 from argparse import ArgumentParser
+from datetime import timedelta
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
+from django.core.management import CommandError
+from django.utils import timezone
 
 from dashboard import accounts
-from placement.access.errors import Unacceptable
-from placement.access.grants import Grant, Role
+from dashboard.management.access import VerbCommand, add_grant_arguments, days, grant_from
+from placement.access.grants import worded
+from placement.access.models import Token
 
 
-class Command(BaseCommand):
+class Command(VerbCommand):
     help = "Make, list and revoke bearer tokens for the API."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        create = parser.add_subparsers(dest="verb", required=True).add_parser("create")
+        verbs = parser.add_subparsers(dest="verb", required=True)
+        create = verbs.add_parser("create", help="print a new token")
         create.add_argument("name")
-        create.add_argument("--role", required=True, choices=[role.value for role in Role])
-        create.add_argument("--namespace", action="append", default=[])
-        create.add_argument("--cluster", action="append", default=[])
+        add_grant_arguments(create)
+        create.add_argument("--days", type=days, help="expire after this long (default: never)")
+        verbs.add_parser("list", help="list tokens, without their secrets")
+        revoke = verbs.add_parser("revoke", help="revoke every token of a name")
+        revoke.add_argument("name", type=str.strip)
+        revoke.add_argument("--id", type=int, help="only this one of them")
 
-    def handle(self, *args: Any, **options: Any) -> None:
-        try:
-            grant = Grant(
-                Role(options["role"]), tuple(options["cluster"]), tuple(options["namespace"])
-            )
-            _, secret = accounts.create_token(options["name"], [grant], by=accounts.shell_user())
-        except Unacceptable as error:
-            raise CommandError(error) from error
+    def create(self, name: str, days: int | None, **options: Any) -> None:
+        expires = timezone.now() + timedelta(days=days) if days else None
+        _, secret = accounts.create_token(
+            name, [grant_from(options)], by=accounts.shell_user(), expires=expires
+        )
         self.stdout.write(secret)
+
+    def list(self, **_: Any) -> None:
+        self.print_table(
+            ["ID", "NAME", "STATE", "EXPIRES", "ROLE"],
+            (
+                [
+                    t.pk,
+                    t.name,
+                    t.state,
+                    t.expires.date() if t.expires else "never",
+                    worded(t.grants),
+                ]
+                for t in Token.objects.order_by("id")
+            ),
+        )
+
+    def revoke(self, name: str, id: int | None, **_: Any) -> None:
+        tokens = Token.objects.filter(name=name, revoked=None)
+        chosen = [token for token in tokens if id in {None, token.pk}]
+        if not chosen:
+            raise CommandError(f"No such token named {name!r} is left. See `podyard token list`.")
+        for token in chosen:
+            accounts.revoke_token(token, by=accounts.shell_user())
+            self.stdout.write(f"Revoked {token.name} ({token.pk}).")

@@ -4,6 +4,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand
 
+from dashboard import settings_record
 from dashboard.management import serving
 from placement.host import ports
 
@@ -22,6 +23,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
         import uvicorn
 
+        settings_record.record_changes()
         settings.ALLOWED_HOSTS.append(serving.in_url(serving.reachable(host)))
         config = uvicorn.Config(
             "dashboard.asgi:application",

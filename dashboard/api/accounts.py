@@ -1,0 +1,167 @@
+"""Users and tokens, for an admin without limits, and each caller's own standing."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from django.shortcuts import get_object_or_404
+from ninja import Path, Router, Schema, Status
+from pydantic import BaseModel, ConfigDict, Field
+
+from dashboard import accounts
+from dashboard.api.fields import Id, Moment
+from dashboard.api.problems import Problem
+from dashboard.callers import Request
+from placement.access import grants
+from placement.access.grants import Role
+from placement.access.models import Token, User
+
+router = Router(tags=["access"])
+
+
+class Body(BaseModel):
+    # A misspelt `namespaces` must not quietly grant every namespace.
+    model_config = ConfigDict(extra="forbid")
+
+
+class Grant(Body):
+    role: Role
+    clusters: list[str] = Field([], max_length=100, description="Empty for every cluster.")
+    namespaces: list[str] = Field([], max_length=200, description="Empty for the whole cluster.")
+
+
+Grants = Annotated[list[Grant], Field(min_length=1, max_length=20)]
+
+
+class NewUser(Body):
+    name: str
+    grants: Grants
+
+
+class UserChange(Body):
+    grants: Grants | None = None
+    active: bool | None = None
+
+
+class NewToken(Body):
+    name: str
+    grants: Grants
+    expires: Moment | None = None
+
+
+class Caller(Schema):
+    name: str
+    grants: list[Grant]
+
+
+class UserOut(Caller):
+    id: int
+    active: bool = Field(validation_alias="is_active")
+    sign_in: Literal["oidc", "password", "link"]
+    last_sign_in: datetime | None = Field(validation_alias="last_login")
+
+    @staticmethod
+    def resolve_sign_in(user: User) -> str:
+        return "oidc" if user.issuer else "password" if user.has_usable_password() else "link"
+
+
+class TokenOut(Caller):
+    id: int
+    state: Literal["active", "expired", "revoked"]
+    created: datetime
+    created_by: str
+    expires: datetime | None
+    last_used: datetime | None
+
+
+class IssuedToken(TokenOut):
+    secret: str = Field(description="The bearer token. It is not stored, and never shown again.")
+
+
+class Users(Schema):
+    items: list[UserOut]
+
+
+class Tokens(Schema):
+    items: list[TokenOut]
+
+
+class Link(Schema):
+    url: str
+
+
+@router.get("/me", response=Caller)
+def get_caller(request: Request) -> dict[str, Any]:
+    return {"name": request.auth.name, "grants": grants.stored(request.auth.grants)}
+
+
+@router.get("/users", response=Users)
+def list_users(request: Request) -> dict[str, Any]:
+    _manager(request)
+    return {"items": User.objects.order_by("name")}
+
+
+@router.post("/users", response={201: UserOut})
+def create_user(request: Request, body: NewUser) -> User:
+    """The user has no password yet: make a link for them."""
+    by = _manager(request)
+    return accounts.create_user(body.name, _grants(body.grants), by=by)
+
+
+@router.patch("/users/{int:id}", response=UserOut)
+def change_user(request: Request, id: Path[Id], body: UserChange) -> User:
+    """Disabling a user ends their sessions and sockets, and their queued operations."""
+    by = _manager(request)
+    wanted = _grants(body.grants) if body.grants else None
+    return accounts.change_user(_other_user(request, id), by=by, grants=wanted, active=body.active)
+
+
+@router.delete("/users/{int:id}", response={204: None})
+def delete_user(request: Request, id: Path[Id]) -> Status[None]:
+    by = _manager(request)
+    accounts.delete_user(_other_user(request, id), by=by)
+    return Status(204, None)
+
+
+@router.post("/users/{int:id}/link", response={201: Link})
+def create_link(request: Request, id: Path[Id]) -> dict[str, str]:
+    """A link that signs the user in once, and lets them set a password."""
+    by = _manager(request)
+    user = get_object_or_404(User, pk=id)
+    return {"url": accounts.sign_in_link(user, request.build_absolute_uri("/"), by=by)}
+
+
+@router.get("/tokens", response=Tokens)
+def list_tokens(request: Request) -> dict[str, Any]:
+    _manager(request)
+    return {"items": Token.objects.order_by("-id")}
+
+
+@router.post("/tokens", response={201: IssuedToken})
+def create_token(request: Request, body: NewToken) -> dict[str, Any]:
+    by = _manager(request)
+    token, secret = accounts.create_token(
+        body.name, _grants(body.grants), by=by, expires=body.expires
+    )
+    return {**TokenOut.from_orm(token).model_dump(), "secret": secret}
+
+
+@router.delete("/tokens/{int:id}", response=TokenOut)
+def revoke_token(request: Request, id: Path[Id]) -> Token:
+    by = _manager(request)
+    return accounts.revoke_token(get_object_or_404(Token, pk=id), by=by)
+
+
+def _manager(request: Request) -> str:
+    request.auth.require(Role.ADMIN, None)
+    return request.auth.name
+
+
+def _other_user(request: Request, id: int) -> User:
+    user = get_object_or_404(User, pk=id)
+    if user.reference == request.auth.reference:
+        raise Problem(409, "You cannot change your own access. Ask another admin.")
+    return user
+
+
+def _grants(given: list[Grant]) -> list[grants.Grant]:
+    return [grants.Grant(each.role, tuple(each.clusters), tuple(each.namespaces)) for each in given]

@@ -1,0 +1,55 @@
+"""What the commands for users, tokens and the audit share."""
+
+import logging
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+
+from placement.access.errors import Unacceptable
+from placement.access.grants import Grant, Role
+
+
+class VerbCommand(BaseCommand):
+    """Runs the method that the first argument names."""
+
+    def handle(self, *args: Any, verb: str, **options: Any) -> None:
+        # Scripts read what these commands print, so records go to a file if anywhere.
+        log = logging.getLogger("podyard.audit")
+        handlers = log.handlers
+        log.handlers = [each for each in handlers if isinstance(each, logging.FileHandler)]
+        try:
+            getattr(self, verb)(**options)
+        except Unacceptable as error:
+            raise CommandError(error) from error
+        finally:
+            log.handlers = handlers
+
+    def print_table(self, heads: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+        lines = [heads, *([str(cell) for cell in row] for row in rows)]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        for line in lines:
+            self.stdout.write("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def add_grant_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--role", required=True, choices=[role.value for role in Role])
+    for limit in ("namespace", "cluster"):
+        parser.add_argument(
+            f"--{limit}",
+            action="append",
+            default=[],
+            type=str.strip,
+            help=f"limit the role to this {limit}; may be repeated",
+        )
+
+
+def grant_from(options: dict[str, Any]) -> Grant:
+    return Grant(Role(options["role"]), tuple(options["cluster"]), tuple(options["namespace"]))
+
+
+def days(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and 1 <= int(text) <= 36_500):
+        raise ArgumentTypeError("must be a whole number of days, from 1 to 36500")
+    return int(text)

@@ -1,0 +1,42 @@
+"""The history, one record, and one operation. Each reads its content from the API."""
+
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from dashboard.callers import Request, page
+from placement.access.actors import Role
+from placement.audit.models import Event
+from placement.live import clusters
+from placement.live.errors import Missing
+from placement.operations.models import Operation
+
+
+@require_safe
+@page
+def history(request: Request) -> HttpResponse:
+    names = [name for name in clusters.names() if request.auth.sees(name)]
+    chosen = request.GET.get("cluster")
+    cluster = chosen if chosen in names else names[0] if len(names) == 1 else None
+    return render(request, "history.html", {"clusters": names, "cluster": cluster})
+
+
+@require_safe
+@page
+def record(request: Request, id: int) -> HttpResponse:
+    if not Event.objects.filter(request.auth.readable(), pk=id).exists():
+        raise Missing(f"There is no record {id} that you may read. It may have been pruned.")
+    return render(request, "record.html", {"id": id})
+
+
+@require_safe
+@page
+def operation(request: Request, id: UUID) -> HttpResponse:
+    found = Operation.objects.filter(request.auth.readable(), pk=id).defer("progress").first()
+    if found is None:
+        raise Missing("There is no such operation, or it is outside what you may read.")
+    may_act = request.auth.can(Role.OPERATOR, found.cluster, found.namespace or None)
+    context = {"id": id, "cluster": found.cluster, "may_act": may_act}
+    return render(request, "operation.html", context)

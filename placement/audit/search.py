@@ -1,0 +1,108 @@
+"""Reading the audit: a page of it, all of it, or its counts by the hour."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import chain, islice
+from uuid import UUID
+
+from django.db.models import Max, Min, Q, QuerySet
+
+from placement.audit import index
+from placement.audit.models import Event
+
+# Ids follow time, unless a clock was set back. This many records past each end allow for that.
+_CLOCK_SLACK = 1_000
+MOST_CHARTED = 50_000
+
+
+@dataclass(frozen=True)
+class Filter:
+    scope: Q
+    """What the reader may see."""
+    since: datetime | None = None
+    until: datetime | None = None
+    actor: str = ""
+    cluster: str = ""
+    namespace: str = ""
+    workload: str = ""
+    pod: str = ""
+    node: str = ""
+    """Matches both ends of a move."""
+    operation: UUID | None = None
+    action: str = ""
+    outcome: Sequence[str] = ()
+    steps: bool = True
+    q: str = ""
+
+    def where(self) -> Q:
+        wanted = {
+            "time__gte": self.since,
+            "time__lt": self.until,
+            "actor": self.actor,
+            "cluster": self.cluster,
+            "namespace": self.namespace,
+            "workload": self.workload,
+            "pod": self.pod,
+            "operation": self.operation,
+            "action": self.action,
+            "outcome__in": self.outcome,
+        }
+        where = self.scope & Q(**{lookup: value for lookup, value in wanted.items() if value})
+        if self.node:
+            where &= Q(node=self.node) | Q(source=self.node)
+        return where if self.steps else where & ~Q(outcome="step")
+
+    def ids(self) -> range:
+        """Ids outside this range cannot match."""
+        events = Event.objects.all()
+        if self.operation:
+            events = events.filter(operation=self.operation)
+        first = last = events
+        if self.since:
+            first = events.filter(time__gte=self.since).order_by("time")[:_CLOCK_SLACK]
+        if self.until:
+            last = events.filter(time__lt=self.until).order_by("-time")[:_CLOCK_SLACK]
+        low, high = first.aggregate(id_=Min("id"))["id_"], last.aggregate(id_=Max("id"))["id_"]
+        return range(0) if low is None or high is None else range(low, high + 1)
+
+
+@dataclass(frozen=True)
+class Hour:
+    time: datetime
+    total: int
+    failed: int
+    refused: int
+
+
+def page(wanted: Filter, limit: int, before: int | None = None, after: int = 0) -> list[Event]:
+    """The newest events whose ids lie between `after` and `before`."""
+    ids = wanted.ids()
+    ids = range(max(ids.start, after + 1), ids.stop if before is None else min(ids.stop, before))
+    found = index.batches(wanted.where(), wanted.q, ids, size=limit, newest_first=True)
+    return list(islice(chain.from_iterable(found), limit))
+
+
+def everything(wanted: Filter) -> Iterator[QuerySet[Event]]:
+    """Oldest first, up to the newest event at the time of the call."""
+    return index.batches(wanted.where(), wanted.q, wanted.ids(), size=500, newest_first=False)
+
+
+def activity(wanted: Filter) -> tuple[list[Hour], bool]:
+    """Counts for each hour that has any, and whether they reach back over the whole range.
+
+    Unless outcomes are chosen, only endings count, so that an operation counts once.
+    """
+    if not wanted.outcome:
+        endings = ("succeeded", "failed", "rolled-back", "cancelled", "refused")
+        wanted = replace(wanted, outcome=endings)
+    found = index.batches(wanted.where(), wanted.q, wanted.ids(), size=2_000, newest_first=True)
+    rows = chain.from_iterable(batch.values_list("time", "outcome") for batch in found)
+    hours: dict[datetime, Counter[str]] = {}
+    for time, outcome in islice(rows, MOST_CHARTED):
+        hours.setdefault(time.replace(minute=0, second=0, microsecond=0), Counter())[outcome] += 1
+    return [
+        Hour(time, counts.total(), counts["failed"] + counts["rolled-back"], counts["refused"])
+        for time, counts in sorted(hours.items())
+    ], next(rows, None) is None

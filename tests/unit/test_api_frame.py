@@ -1,0 +1,127 @@
+"""What holds for every route: problem documents, CSRF, limits, and a record of each refusal."""
+
+import subprocess
+from unittest import mock
+
+import pytest
+
+from dashboard import accounts, callers, rates, refusals
+from placement.audit.models import Event
+from tests.support.callers import bearer, grant, local_user, send, signed_in, visitor
+from tests.support.stack import PODYARD, clean_environment
+
+pytestmark = pytest.mark.django_db
+
+TOKEN = {"name": "ci", "grants": [{"role": "viewer"}]}
+
+
+def problem(response):
+    assert response["Content-Type"] == "application/problem+json"
+    document = response.json()
+    assert document["status"] == response.status_code
+    return response.status_code, document["detail"]
+
+
+def refused():
+    events = Event.objects.filter(outcome__in=["refused", "failed"]).order_by("id")
+    return [(event.actor, event.action, event.after["status"]) for event in events]
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "complaint"),
+    [
+        (b'{"name": ', 422, "not JSON"),
+        (b'{"name": "\xff"}', 422, "not JSON"),
+        (b'{"name": "\\ud800"}', 422, "not JSON"),
+        (b'{"name": NaN}', 422, "not JSON"),
+        (b"[]", 422, "JSON object"),
+        (b'{"name": "a\\u0000"}', 422, "NUL"),
+        (b'{"a":' * 20 + b"1" + b"}" * 20, 422, "nested"),
+        (b"[" * 100_000, 422, "nested"),
+        (b"{}", 422, "name: Field required"),
+        (b" " * 300_000, 413, "too large"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_bad_body_names_its_fault_and_is_recorded_once(body, status, complaint):
+    answered, detail = problem(send(bearer(grant("admin")), "post", "tokens", body))
+    assert (answered, complaint in detail) == (status, True), detail
+    assert refused() == [("token:script", "create-token", status)]
+
+
+def test_a_body_may_start_with_a_byte_order_mark():
+    body = b'\xef\xbb\xbf{"name": "ci", "grants": [{"role": " viewer\\n"}]}\r\n'
+    assert send(bearer(grant("admin")), "post", "tokens", body).status_code == 201
+
+
+def test_errors_outside_any_route_are_problem_documents_too():
+    client = bearer(grant("admin"))
+    assert problem(client.get("/api/v1/nothing"))[0] == 404
+    assert problem(client.get("/api/v1/clusters/a%00/nodes"))[0] == 404
+    assert problem(client.get("/api/v1/me", headers={"Host": "elsewhere.invalid"}))[0] == 400
+    wrong = client.put("/api/v1/me")
+    assert (problem(wrong)[0], wrong["Allow"]) == (405, "GET")
+    assert visitor().get("/api/v1/me")["WWW-Authenticate"] == "Bearer"
+    assert refused() == []
+
+
+def test_a_crash_tells_nothing_and_is_recorded():
+    client = bearer(grant("admin"))
+    client.raise_request_exception = False
+    with mock.patch.object(accounts, "create_token", side_effect=RuntimeError("inner detail")):
+        answer = send(client, "post", "tokens", TOKEN)
+    assert problem(answer) == (500, "Podyard failed. Its log has the cause.")
+    assert refused() == [("token:script", "create-token", 500)]
+
+
+def test_a_session_changes_nothing_without_its_csrf_token_or_from_another_origin():
+    client = signed_in(local_user("root", grant("admin")), enforce_csrf_checks=True)
+    client.get("/tokens")
+    proof = {"X-CSRFToken": client.cookies["podyard_csrf"].value}
+    foreign = {**proof, "Origin": "http://testserver:81"}
+
+    assert "CSRF" in problem(send(client, "post", "tokens", TOKEN))[1]
+    assert send(client, "post", "tokens", TOKEN, headers=foreign).status_code == 403
+    assert client.post("/sign-out").status_code == 403
+    assert send(client, "post", "tokens", TOKEN, headers=proof).status_code == 201
+    assert refused()[:2] == [("root", "create-token", 403)] * 2
+
+
+def test_a_strangers_refusals_are_recorded_without_their_words_and_cannot_fill_the_audit():
+    stranger = visitor()
+    with mock.patch.object(refusals, "STRANGERS", rates.Limit("requests", 3)):
+        for _ in range(5):
+            assert send(stranger, "post", "tokens", {"reason": "forged"}).status_code == 401
+    assert refused() == [("system:anonymous", "create-token", 401)] * 3
+    assert "forged" not in str(Event.objects.values())
+
+
+def test_a_caller_who_asks_too_fast_is_told_when_to_come_back():
+    hasty, other = bearer(grant("admin")), bearer(grant("admin"))
+    with (
+        mock.patch.object(callers, "REQUESTS", rates.Limit("requests", 3)),
+        mock.patch.object(rates.time, "monotonic", return_value=1e9) as clock,
+    ):
+        assert [hasty.get("/api/v1/me").status_code for _ in range(4)] == [200, 200, 200, 429]
+        assert {send(hasty, "post", "tokens", TOKEN)["Retry-After"] for _ in range(3)} == {"20"}
+        assert other.get("/api/v1/me").status_code == 200
+        clock.return_value += 20
+        assert [hasty.get("/api/v1/me").status_code for _ in range(2)] == [200, 429]
+    assert refused() == [("token:script", "create-token", 429)]
+
+
+@pytest.mark.parametrize("path", ["/sign-in", "/nothing", "/api/v1/me", "/static/img/logo.svg"])
+def test_every_response_has_a_strict_content_policy(path):
+    policy = visitor().get(path)["Content-Security-Policy"]
+    assert policy.startswith("default-src 'none'; script-src 'self'; style-src 'self';")
+    assert "unsafe" not in policy
+
+
+def test_djangos_deployment_check_is_clean_with_production_settings(tmp_path):
+    done = subprocess.run(
+        [*PODYARD, "check", "--deploy", "--fail-level=WARNING"],
+        env=clean_environment(tmp_path, PODYARD_URL="https://podyard.example.com"),
+        capture_output=True,
+        text=True,
+    )
+    assert done.stdout + done.stderr == "System check identified no issues (0 silenced).\n"
