@@ -157,7 +157,7 @@ class ControlPlane:
         """Runs a program for as long as the control plane lasts, with its log in the folder."""
         # The programs need nothing of the user's environment, and a proxy or an ETCD_* variable
         # in it would send them astray.
-        env = {"PATH": os.defpath, "ETCD_UNSUPPORTED_ARCH": "arm64", "GOGC": "200"}
+        env = {"PATH": os.defpath, "ETCD_UNSUPPORTED_ARCH": "arm64"}  # etcd 3.4 asks, on Arm
         child = Child(name, command, env=env, log=self.folder / f"{name}.log")
         self.children[name] = child
         return child

@@ -50,6 +50,10 @@ class Command(BaseCommand):
             address = serving.reachable(host)
             web.wait_until(lambda: ports.answers(address, port))
             self._welcome(f"http://{serving.in_url(address)}:{port}")
+            if address != host and not environment.text("PODYARD_ALLOWED_HOSTS"):
+                self.stderr.write(
+                    "To let other machines in, name this one in PODYARD_ALLOWED_HOSTS."
+                )
             connections.close_all()
             afterwards.callback(writer.step_down)
             supervisor.run()

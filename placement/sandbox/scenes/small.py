@@ -27,6 +27,16 @@ _DEPLOYMENTS: list[tuple[str, str, list[int], Json]] = [
     ("monitoring", "prometheus", [0, 0, 0, 0, 0, 0, 1, 0], {"cpu": "4", "memory": "12Gi"}),
     ("kube-system", "coredns", [0, 1, 0, 0, 0, 1, 0, 0], {"cpu": "100m", "memory": "128Mi"}),
 ]
+_MEMORY_LIMITS = {
+    "indexer": "22Gi",
+    "ranker": "20Gi",
+    "transcoder": "24Gi",
+    "storefront": "3Gi",
+    "checkout": "4Gi",
+    "postgres": "8Gi",
+    "etl": "24Gi",
+    "prometheus": "16Gi",
+}
 
 
 def build(api: Api) -> None:
@@ -78,4 +88,7 @@ def _the_rest() -> list[Json]:
 
 
 def _workload(kind: str, namespace: str, name: str, options: Json, **spec: Any) -> Json:
-    return manifests.workload(kind, namespace, name, manifests.template(name, **options), **spec)
+    template = manifests.template(name, **options)
+    if name in _MEMORY_LIMITS:
+        template["spec"]["containers"][0]["resources"]["limits"]["memory"] = _MEMORY_LIMITS[name]
+    return manifests.workload(kind, namespace, name, template, **spec)
