@@ -63,7 +63,9 @@ def check(case: Case) -> Findings:
         for node in case.nodes if reasons else ():
             if key in node.labels and (reason := reasons.get(node.labels[key])):
                 yield node.name, reason
-    for node in case.nodes if case.promised else ():
+    # Where no placed pod gives it work, the scheduler skips this filter, nominated pods and all.
+    filtered = pod.spec.affinity or pod.spec.anti_affinity or any(by_key.values())
+    for node in case.nodes if filtered and case.promised else ():
         for other in case.promised.get(node.name, ()):
             for term in other.spec.anti_affinity:
                 repels = _repels(case, term, other.namespace)

@@ -34,7 +34,7 @@ def _held(waiting: list[Pod], resource: str) -> int:
 def _shortage(resource: str, need: int, offered: int, free: int, held: int) -> Reason:
     left, missing = max(free - held, 0), need - (free - held)
     if resource == "pods":
-        message = f"the node takes {offered} pods, and has {offered - free}"
+        message = f"the node's limit on pods is {offered}, and it has {offered - free}"
     elif not offered:
         message = f"needs {phrase(resource, need)}, and the node offers none"
     elif not left:

@@ -12,25 +12,16 @@ def check(case: Case) -> Findings:
         claim = case.view.get(Claim, name, namespace)
         if claim is None or "ReadWriteOncePod" not in claim.spec.access_modes:
             continue
-        users = [
-            pod
-            for pod in case.view.pods_claiming(namespace, name)
-            if name in pod.spec.claims and pod.node in case.view.nodes
-        ]
-        for node in case.nodes:
-            rivals = users or [
-                pod
-                for pod in case.promised.get(node.name, ())
-                if pod.namespace == namespace and name in pod.spec.claims
-            ]
-            if rivals:
-                yield (
-                    node.name,
+        # Nominated pods do not count: the scheduler skips this filter unless a placed pod does.
+        for user in case.view.pods_claiming(namespace, name):
+            if name in user.spec.claims and user.node in case.view.nodes:
+                yield from case.everywhere(
                     case.about(
-                        rivals[0],
+                        user,
                         NAME,
                         f"its claim {name} is ReadWriteOncePod, and {{pod}} has it",
                         gist=f"its claim {name} in use",
                         remedy=f"stopping the pod that has the claim {name}",
-                    ),
+                    )
                 )
+                break

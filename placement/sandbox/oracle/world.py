@@ -32,6 +32,8 @@ class World:
     """For an API server with no controllers or kubelets, where all stays as it was made."""
 
     def __init__(self, api: Api, seed: int, nodes: int) -> None:
+        # By default, no kubelet before 1.33 resizes a pod or reports what it holds.
+        self._resizes = int(api.get("/version")["minor"]) >= 33
         self._api, self._dice, prefix = api, Dice(seed), f"w{seed}"
         self._nodes = [f"{prefix}-node-{number}" for number in range(nodes)]
         self._namespaces = [f"{prefix}-{letter}" for letter in "abc"]
@@ -46,7 +48,9 @@ class World:
         ):
             layout.add_namespace(self._api, name)
             self._api.patch(f"/api/v1/namespaces/{name}", {"metadata": {"labels": {"team": team}}})
-            self._claims[name] = [storage.bound_claim(name, exclusive=n in (0, 1, 2)) for n in range(8)]
+            self._claims[name] = [
+                storage.bound_claim(name, exclusive=n in (0, 1, 2)) for n in range(8)
+            ]
         for name in self._nodes:
             self._add_node(name)
         storage.build()
@@ -121,7 +125,7 @@ class World:
             )
         elif dice.chance(0.1):
             self._api.delete(path, grace=3600)
-        elif dice.chance(0.25) and "resources" not in spec:
+        elif dice.chance(0.25) and self._resizes and "resources" not in spec:
             self._api.patch(f"{path}/status", {"status": self._resize(pod["spec"])})
 
     def _resize(self, spec: Json) -> Json:

@@ -1,0 +1,202 @@
+import json
+import sys
+
+import pytest
+
+from placement.cluster import kinds, records
+from placement.cluster.kinds import PODS, Undecodable
+from placement.sandbox import manifests
+from tests.support.records import container, decode, pod, workload
+
+APP = container("app", "300m")
+SIDECAR = container("proxy", "200m", sidecar=True)
+INIT = container("init", "1000m")
+INFEASIBLE = [{"type": "PodResizePending", "status": "True", "reason": "Infeasible"}]
+
+
+def holding(cpu, name="app", **more):
+    return [{"name": name, "resources": {"requests": {"cpu": cpu}}, **more}]
+
+
+REQUESTS = {
+    "an init container runs beside the sidecars before it": (
+        1200,
+        {"initContainers": [SIDECAR, INIT]},
+    ),
+    "but not beside those after it": (1000, {"initContainers": [INIT, SIDECAR]}),
+    "a sidecar adds to the app": (500, {"initContainers": [SIDECAR]}),
+    "a pod-level request replaces the sum": (
+        2000,
+        {"spec": {"resources": {"requests": {"cpu": "2"}}}},
+    ),
+    "but only for its own resource": (
+        300,
+        {"spec": {"resources": {"requests": {"memory": "1Gi"}}}},
+    ),
+    "overhead is added to it": (
+        2250,
+        {"spec": {"resources": {"requests": {"cpu": "2"}}}, "overhead": {"cpu": "250m"}},
+    ),
+    "a shrinking pod holds its old size": (2000, {"status": {"containerStatuses": holding("2")}}),
+    "a growing pod holds its new size": (300, {"status": {"containerStatuses": holding("100m")}}),
+    "unless the resize is infeasible": (
+        100,
+        {"status": {"containerStatuses": holding("100m"), "conditions": INFEASIBLE}},
+    ),
+    "as releases before 1.33 say it": (
+        100,
+        {"status": {"containerStatuses": holding("100m"), "resize": "Infeasible"}},
+    ),
+    "what the kubelet has allocated counts too": (
+        900,
+        {"status": {"containerStatuses": holding("100m", allocatedResources={"cpu": "900m"})}},
+    ),
+    "a sidecar can be resized": (
+        1300,
+        {"initContainers": [SIDECAR], "status": {"initContainerStatuses": holding("1", "proxy")}},
+    ),
+}
+
+
+@pytest.mark.parametrize(("millicores", "fields"), REQUESTS.values(), ids=REQUESTS)
+def test_what_a_pod_requests(millicores, fields):
+    assert pod("web", containers=[APP], **fields).requests["cpu"] == millicores
+
+
+def test_fractions_of_a_byte_are_summed_before_rounding():
+    half = {"resources": {"requests": {"memory": "500m"}}}
+    assert pod("web", containers=[{"name": "a"} | half, {"name": "b"} | half]).requests == {
+        "memory": 1
+    }
+
+
+def test_a_bare_node_keeps_its_missing_values_missing():
+    node = decode(records.Node, "new", status={"nodeInfo": {"architecture": "arm64"}})
+    assert (node.capacity, node.allocatable, node.labels, node.ready) == ({}, {}, {}, False)
+    assert (node.info.architecture, node.info.kubelet_version) == ("arm64", "")
+
+
+def test_a_pod_says_how_it_is():
+    crashing = [{"name": "main", "state": {"waiting": {"reason": "CrashLoopBackOff"}}}]
+    notes = {"kubernetes.io/config.mirror": "", "karpenter.sh/do-not-disrupt": "true"}
+    record = pod(
+        "web",
+        "a",
+        annotations=notes,
+        status={"containerStatuses": crashing},
+        volumes=[{"name": "tmp", "emptyDir": {}}],
+    )
+    assert (record.waiting, record.ready, record.static) == ("CrashLoopBackOff", False, True)
+    assert record.do_not_evict == ("karpenter.sh/do-not-disrupt=true",)
+    assert record.spec.empty_dir
+
+
+def test_records_hold_no_environment_commands_or_annotations():
+    secret = {
+        "env": [{"name": "KEY", "value": "hunter2"}],
+        "command": ["hunter2"],
+        "args": ["hunter2"],
+    }
+    options = {"container": secret, "annotations": {"note": "hunter2"}}
+    deployment = workload(records.Deployment, "web", manifests.template("web", **options))
+    assert "hunter2" not in repr((pod("web", **options), deployment))
+
+
+def page(*items, **metadata):
+    return json.dumps({"metadata": {"resourceVersion": "7", **metadata}, "items": items}).encode()
+
+
+def sibling(name):
+    token = {"name": f"kube-api-access-{name}", "projected": {}}
+    return manifests.pod("shop", name, manifests.template("web", nodeName=name, volumes=[token]))
+
+
+def test_siblings_share_their_parts_and_let_their_page_go():
+    data = page(sibling("one"), sibling("two"))
+    references = sys.getrefcount(data)
+    one, two = PODS.decode_page(data).records
+    assert one.spec is two.spec
+    assert one.labels is two.labels
+    assert sys.getrefcount(data) == references
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        7,
+        {"containers": [container("app", "lots")]},
+        {"affinity": {"podAffinity": "x"}},
+        {"tolerations": [None]},
+    ],
+)
+def test_an_object_that_cannot_be_read_does_not_lose_its_page(spec):
+    broken = {"metadata": {"name": "odd", "namespace": "shop"}, "spec": spec}
+    result = PODS.decode_page(page(sibling("one"), broken, sibling("two"), **{"continue": "more"}))
+    assert [each.name for each in result.records] == ["one", "two"]
+    assert (result.resource_version, result.continue_token) == ("7", "more")
+    assert [line.partition(":")[0] for line in result.skipped] == ["Cannot read Pod shop/odd"]
+
+
+@pytest.mark.parametrize(
+    "data", [b"", b"<html>", b"[]", b'{"items": []}', page(sibling("one"))[:-9]]
+)
+def test_an_answer_that_is_no_list_is_an_error_and_not_an_empty_cluster(data):
+    with pytest.raises(Undecodable, match="not a list of pods"):
+        PODS.decode_page(data)
+
+
+@pytest.mark.parametrize("kind", kinds.KINDS, ids=lambda kind: kind.name)
+def test_a_null_list_is_empty(kind):
+    assert kind.decode_page(b'{"metadata": {}, "items": null}').records == []
+
+
+def event(type, item):
+    return PODS.decode_event(json.dumps({"type": type, "object": item}).encode())
+
+
+def test_watch_events():
+    assert event("ADDED", sibling("one")).record.node == "one"
+    assert event("BOOKMARK", {"metadata": {"resourceVersion": "9"}}).resource_version == "9"
+    gone = event("ERROR", {"kind": "Status", "metadata": {}, "code": 410, "message": "too old"})
+    assert (gone.code, gone.message, gone.record) == (410, "too old", None)
+
+
+def test_an_unreadable_event_advances_the_version_and_can_still_delete():
+    broken = {"metadata": {"name": "odd", "namespace": "shop", "resourceVersion": "8"}, "spec": 7}
+    changed = event("MODIFIED", broken)
+    assert (changed.resource_version, changed.record) == ("8", None)
+    assert event("DELETED", broken).record.key == ("shop", "odd")
+
+
+@pytest.mark.parametrize(
+    ("metadata", "manager"),
+    [
+        ({}, ""),
+        ({"labels": {"app.kubernetes.io/managed-by": "Helm"}}, "Helm"),
+        (
+            {
+                "labels": {
+                    "app.kubernetes.io/managed-by": "Helm",
+                    "helm.toolkit.fluxcd.io/name": "x",
+                }
+            },
+            "Flux",
+        ),
+        ({"annotations": {"argocd.argoproj.io/tracking-id": "x"}}, "Argo CD"),
+    ],
+)
+def test_who_manages_a_workload(metadata, manager):
+    assert decode(records.Deployment, "web", "shop", metadata=metadata).managed_by == manager
+
+
+def test_policies_keep_what_a_move_must_know():
+    peer = {"podSelector": {"matchLabels": {"pod-template-hash": "x"}}}
+    spec = {
+        "podSelector": {"matchLabels": {"app": "db"}},
+        "ingress": [{"from": [peer, {"ipBlock": {}}]}],
+    }
+    assert decode(records.NetworkPolicy, "p", spec=spec).label_keys == {"app", "pod-template-hash"}
+    assert not decode(records.Service, "headless", spec={}).selector.matches({})
+    hard = {"requests.cpu": "2", "limits.memory": "1Ki", "pods": "3"}
+    quota = decode(records.Quota, "q", spec={"hard": hard})
+    assert quota.hard == {"requests.cpu": 2000, "limits.memory": 1024, "pods": 3}

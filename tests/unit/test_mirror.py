@@ -1,0 +1,108 @@
+import random
+
+import pytest
+from msgspec.structs import replace
+
+from placement.cluster.kinds import PODS
+from placement.cluster.mirror import Change, Mirror
+from placement.cluster.records import Deployment, Pod, ReplicaSet
+from placement.cluster.selectors import Selector
+from placement.sandbox import manifests
+from tests.support.records import apart_from, pod, term, workload
+
+GOING = {"deletionTimestamp": "2026-01-01T00:00:00Z"}
+
+
+def test_finished_pods_take_no_room_and_terminating_ones_do():
+    mirror = Mirror(
+        pod(phase, "a", cpu="1", memory=None, status={"phase": phase})
+        for phase in ("Running", "Succeeded", "Failed")
+    )
+    assert mirror.requested("a") == {"cpu": 1000, "pods": 1}
+    mirror.put(pod("leaving", "a", cpu="1", memory=None, metadata=GOING))
+    assert mirror.requested("a") == {"cpu": 2000, "pods": 2}
+
+
+def test_a_pod_on_a_node_that_is_gone_is_still_there():
+    mirror = Mirror([orphan := pod("web", "gone")])
+    assert (dict(mirror.nodes), list(mirror.pods_on("gone"))) == ({}, [orphan])
+
+
+def test_a_fresh_list_gives_only_what_changed_with_what_vanished():
+    same, old, new, vanished, added = pod("same"), pod("x"), pod("x", "a"), pod("gone"), pod("new")
+    mirror = Mirror([same, old, vanished])
+    assert mirror.replace(PODS, [pod("same"), new, added]) == [
+        Change(old, new),
+        Change(None, added),
+        Change(vanished, None),
+    ]
+
+
+def test_a_kind_is_unreadable_until_it_is_listed():
+    mirror = Mirror([pod("web")])
+    mirror.mark_unreadable(PODS, "forbidden")
+    assert (mirror.what_if().unreadable, mirror.all(Pod)) == ({Pod: "forbidden"}, [])
+    mirror.replace(PODS, [])
+    assert mirror.unreadable == {}
+
+
+def test_a_pods_workload_is_its_top_owner_and_not_a_namesake():
+    deployment = workload(Deployment, "web", manifests.template("web"))
+    replica_set = workload(ReplicaSet, "web-abc", manifests.template("web"), owner=deployment)
+    mirror = Mirror([deployment, replica_set, own := pod("web-1", owner=replica_set)])
+    assert (mirror.workload_of(own), mirror.pods_of(deployment)) == (deployment, [own])
+    mirror.put(recreated := replace(deployment, uid="another"))
+    assert (mirror.workload_of(own), mirror.pods_of(recreated)) == (replica_set, [])
+
+
+def random_pod(dice):
+    app = dice.choice(("web", "db"))
+    reach = dice.choice(({}, {"namespaces": ["x", "x"]}, {"namespaceSelector": {}}))
+    claim = {"name": "data", "persistentVolumeClaim": {"claimName": dice.choice("pq")}}
+    return pod(
+        f"pod-{dice.randrange(6)}",
+        dice.choice(("a", "b", None)),
+        app=app,
+        namespace=dice.choice("xy"),
+        cpu=dice.choice(("1", "2", None)),
+        status=dice.choice(({}, {}, {"phase": "Failed"}, {"nominatedNodeName": "a"})),
+        affinity=apart_from(*[term(app, **reach)] * dice.randrange(3)),
+        container={"ports": [{"hostPort": 80}] * dice.randrange(3)},
+        volumes=[claim] * dice.randrange(3),
+    )
+
+
+def answers(view):
+    def names(pods):
+        return sorted(map(repr, pods))
+
+    return [
+        names(view.all(Pod)),
+        sorted(view.namespaces_of(Pod)),
+        [
+            (names(view.pods_on(n)), dict(view.requested(n)), view.claims_on(n))
+            for n in ("a", "b", "")
+        ],
+        {node: names(pods) for node, pods in view.nominated().items()},
+        [names(view.select(ns, Selector.parse(s))) for ns in "xy" for s in ("app=web", "app!=web")],
+        [sorted((h, repr(t), names(p)) for h, t, p in view.anti_affinities(ns)) for ns in "xy"],
+        [names(view.pods_claiming("x", "p")), names(view.pods_listening(80, "TCP"))],
+    ]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_changed_and_layered_views_answer_as_fresh_ones_do(seed):
+    dice, view, truth, below = random.Random(seed), Mirror(), {}, []
+    for _ in range(3):
+        for _ in range(25):
+            changed = random_pod(dice)
+            if dice.random() < 0.3:
+                view.remove(changed)
+                truth.pop(changed.key, None)
+            else:
+                view.put(changed)
+                truth[changed.key] = changed
+        below.append((view, answers(Mirror(truth.values()))))
+        view = view.what_if()
+    for layer, expected in below:
+        assert answers(layer) == expected
