@@ -16,7 +16,11 @@ _chosen: set[int] = set()
 def listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0][0]
-        return socket.create_server((host, port), family=family, backlog=2048)
+        server = socket.create_server((host, port), family=family, backlog=2048)
+        # Connections inherit this. asyncio sets it only on sockets of its own making, and without
+        # it each answer's body waits 40 ms for the acknowledgement of its headers.
+        server.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return server
     except (OSError, UnicodeError) as error:
         code = getattr(error, "errno", None)
         if code == errno.EADDRINUSE:
