@@ -4,6 +4,7 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 
 from dashboard.callers import Request, page
+from placement.access.grants import Role
 from placement.live import clusters
 
 
@@ -20,4 +21,5 @@ def home(request: Request) -> HttpResponse:
 def grid(request: Request, cluster: str) -> HttpResponse:
     if cluster not in clusters.names():
         raise Http404
-    return render(request, "grid.html", {"cluster": cluster})
+    changes_nodes = request.auth.can(Role.OPERATOR, cluster)
+    return render(request, "grid.html", {"cluster": cluster, "changes_nodes": changes_nodes})

@@ -72,15 +72,15 @@ export class Tile {
     if (words === this.#words) return;
     this.#words = words;
     const { name, workload } = pod;
-    this.element.ariaLabel = [name, ...traits(pod), progress].filter(Boolean).join(", ");
-    const stem = name.startsWith(workload.name) ? workload.name : name;
-    if (detail === 0) return fill(this.element);
-    if (detail === 1) return fill(this.element, el("span", {}, el("b", {}, stem)));
     const trouble = pod.status !== "ready" && pod.status !== "pending" && STATUS_WORDS[pod.status];
+    const note = progress || trouble || (amount > 0 && quantity(size, amount));
+    // What can be read on the tile comes first, so that it can be asked for by voice.
+    this.element.ariaLabel = [...new Set([name, note, ...traits(pod)])].filter(Boolean).join(", ");
+    const stem = name.startsWith(workload.name) ? workload.name : name;
     fill(
       this.element,
-      el("span", {}, el("b", {}, stem), !progress && name.slice(stem.length)),
-      el("small", {}, progress || trouble || (amount > 0 && quantity(size, amount))),
+      detail > 0 && el("span", {}, el("b", {}, stem), detail > 1 && name.slice(stem.length)),
+      detail > 1 && note && [" ", el("small", {}, note)],
     );
   }
 
