@@ -2,7 +2,17 @@
 
 from ninja import NinjaAPI
 
-from dashboard.api import accounts, audit, auth, clusters, openapi, operations, parsing, problems
+from dashboard.api import (
+    accounts,
+    audit,
+    auth,
+    clusters,
+    fit,
+    openapi,
+    operations,
+    parsing,
+    problems,
+)
 
 api = NinjaAPI(
     title="Podyard",
@@ -17,6 +27,7 @@ api.add_decorator(auth.named, mode="view")
 
 api.add_router("", openapi.router)
 api.add_router("", clusters.router)
+api.add_router("", fit.router)
 api.add_router("", operations.router)
 api.add_router("", accounts.router)
 api.add_router("", audit.router)

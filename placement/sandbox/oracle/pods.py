@@ -111,7 +111,10 @@ class Features:
     def _pod_terms(self) -> Json:
         dice, terms = self._dice, []
         for _ in range(dice.choice((1, 1, 1, 2))):
-            term = {"topologyKey": dice.choice(TOPOLOGY_KEYS), "labelSelector": dice.pod_selector()}
+            term: Json = {
+                "topologyKey": dice.choice(TOPOLOGY_KEYS),
+                "labelSelector": dice.pod_selector(),
+            }
             if dice.chance(0.25):
                 term["namespaces"] = dice.some(self._namespaces)
             if dice.chance(0.25):
@@ -132,7 +135,7 @@ class Features:
         spec["topologySpreadConstraints"] = []
         for key in dice.some(TOPOLOGY_KEYS):
             required = dice.chance(0.9)
-            constraint = {
+            constraint: Json = {
                 "topologyKey": key,
                 "maxSkew": dice.choice((1, 1, 2)),
                 "whenUnsatisfiable": "DoNotSchedule" if required else "ScheduleAnyway",

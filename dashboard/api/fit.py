@@ -1,0 +1,47 @@
+"""Where a pod fits."""
+
+from typing import Annotated
+
+import msgspec
+from django.http import HttpResponse
+from django.views.decorators.gzip import gzip_page
+from ninja import Query, Router
+
+from dashboard.callers import Request
+from placement.access.grants import Role
+from placement.fit.verdicts import DEFAULT_LINES, Lines
+from placement.operations import fit_report
+
+router = Router(tags=["fit"])
+
+Percent = Annotated[float, Query(gt=0, le=100, description="Percent of a node's capacity")]
+
+
+@router.get("/clusters/{cluster}/pods/{namespace}/{name}/fit", response=fit_report.FitReport)
+@gzip_page
+def get_fit(
+    request: Request,
+    cluster: str,
+    namespace: str,
+    name: str,
+    node: str = "",
+    target: Percent = DEFAULT_LINES.target * 100,
+    alarm: Percent = DEFAULT_LINES.alarm * 100,
+) -> HttpResponse:
+    """The verdict of every node, or of `node`, for the pod that would take this one's place.
+
+    A pending pod is judged itself, and also gets a `summary` and `remedies`.
+    """
+    request.auth.require(Role.VIEWER, cluster, namespace)
+    readable = request.auth.namespaces(cluster)
+    report = fit_report.fit.ask(
+        cluster,
+        namespace,
+        name,
+        None if readable is None else list(readable),
+        Lines(target / 100, alarm / 100),
+        node or None,
+    )
+    # The answer was checked on its way from the watcher. Checking 5,000 verdicts again, as
+    # returning them to Ninja would, takes longer than judging them did.
+    return HttpResponse(msgspec.json.encode(report), content_type="application/json")

@@ -1,0 +1,103 @@
+"""The question behind a picked-up pod: can it move, where to, and why not elsewhere."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from placement.cluster.mirror import View
+from placement.fit import explaining
+from placement.fit.moves import judge_move
+from placement.fit.replacement import replacement
+from placement.fit.verdicts import Lines, Reason
+from placement.live.questions import Missing, question
+from placement.operations import mobility
+
+
+@dataclass(slots=True)
+class FitReason:
+    rule: str
+    message: str
+
+
+@dataclass(slots=True)
+class FitAdvice:
+    rule: str
+    message: str
+    level: Literal["info", "warning"]
+
+
+@dataclass(slots=True)
+class FitRemedy:
+    node: str
+    message: str
+
+
+@dataclass(slots=True)
+class NodeFit:
+    name: str
+    verdict: Literal["fits", "blocked", "unknown"]
+    reasons: list[FitReason]
+    advice: list[FitAdvice]
+    rank: int | None
+    stop_first: bool
+
+
+@dataclass(slots=True)
+class FitReport:
+    uid: str
+    node: str | None
+    movable: bool
+    reasons: list[FitReason]
+    notes: list[FitReason]
+    summary: str | None
+    remedies: list[FitRemedy]
+    nodes: list[NodeFit]
+
+
+@question
+def fit(
+    view: View,
+    namespace: str,
+    name: str,
+    readable: list[str] | None,
+    lines: Lines,
+    node: str | None = None,
+) -> FitReport:
+    """`readable` are the namespaces that the asker may see, or None for all."""
+    pod = view.pod(namespace, name)
+    if pod is None:
+        raise Missing(f"There is no pod {namespace}/{name}.")
+    if node and node not in view.nodes:
+        raise Missing(f"There is no node {node}.")
+    visible = None if readable is None else frozenset(readable)
+
+    def told(reasons: Iterable[Reason]) -> list[FitReason]:
+        return [FitReason(each.rule, each.shown_to(visible).message) for each in reasons]
+
+    moves = judge_move(view, pod, [node] if node else sorted(view.nodes), lines).values()
+    verdicts = [move.gone for move in moves]
+    obstacles = mobility.obstacles(view, pod)
+    pending = not pod.node and not pod.finished
+    return FitReport(
+        uid=pod.uid,
+        node=pod.node or None,
+        movable=not obstacles,
+        reasons=told(obstacles),
+        notes=told(explaining.notes(pod, replacement(view, pod))),
+        summary=explaining.summary(verdicts) if pending else None,
+        remedies=[
+            FitRemedy(each.node, each.message)
+            for each in (explaining.remedies(verdicts) if pending else ())
+        ],
+        nodes=[
+            NodeFit(
+                move.node,
+                move.gone.verdict,
+                told(move.gone.reasons),
+                [FitAdvice(each.rule, each.message, each.level) for each in move.gone.advice],
+                move.gone.rank,
+                move.stop_first,
+            )
+            for move in moves
+        ],
+    )

@@ -1,0 +1,5 @@
+"""The watcher imports this module, and so learns of the questions that it is to answer."""
+
+from placement.operations.fit_report import fit
+
+__all__ = ["fit"]

@@ -1,0 +1,26 @@
+"""Podyard's verdicts against a real kube-scheduler's."""
+
+import pytest
+
+from placement.fit.registry import RULES
+from placement.sandbox.control_plane import DEFAULT_VERSION
+from placement.sandbox.oracle.comparison import compare
+
+# The scheduler has no filter for a node that is not Ready, and never sees a pod with a nodeName.
+BEYOND_THE_SCHEDULER = {"not-ready", "node-name", "unjudged"}
+
+
+@pytest.fixture(scope="module")
+def comparison():
+    return compare(DEFAULT_VERSION, seeds=[1, 2, 3])
+
+
+def test_no_verdict_differs(comparison):
+    assert comparison.verdicts >= 2000
+    assert [str(each) for each in comparison.disagreements] == []
+
+
+@pytest.mark.parametrize("rule", sorted({rule.name for rule in RULES} - BEYOND_THE_SCHEDULER))
+def test_the_clusters_put_each_rule_to_the_test(comparison, rule):
+    assert comparison.passed[rule] >= 5
+    assert comparison.alone[rule] >= 5
