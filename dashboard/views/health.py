@@ -1,10 +1,11 @@
-"""Probes. They need no sign-in, so they tell nothing of the cluster, not even why it is stale."""
+"""Probes, which need no sign-in."""
 
 from django.db import DatabaseError
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from dashboard.callers import address
 from placement.live import bus, clusters
 
 
@@ -17,17 +18,21 @@ def healthz(request: HttpRequest) -> HttpResponse:
 @require_safe
 @never_cache
 def readyz(request: HttpRequest) -> HttpResponse:
+    """Ready while some cluster's mirror is served."""
     try:
         causes = [bus.staleness(name) for name in clusters.names()]
     except DatabaseError:
         return _say("The database cannot be reached.", 503)
     if None in causes:
         return _say("ok")
-    for general in (bus.NO_WATCHER, bus.NO_REDIS):
-        if all(cause == general for cause in causes):
-            return _say(general, 503)
-    return _say("The watcher has no current view of a cluster. Its log has the cause.", 503)
+    # A cause can name a server, a file or an account, which is not for a stranger to read.
+    if address(request) not in ("127.0.0.1", "::1"):
+        return _say("No cluster's state is being served. The watcher's log has the cause.", 503)
+    return _say(next(filter(None, causes), bus.NO_WATCHER), 503)
 
 
 def _say(text: str, status: int = 200) -> HttpResponse:
-    return HttpResponse(f"{text}\n", status=status, content_type="text/plain; charset=utf-8")
+    response = HttpResponse(f"{text}\n", status=status, content_type="text/plain; charset=utf-8")
+    # Django would log every probe of an outage as an error. The watcher logs it once.
+    response._has_been_logged = True  # type: ignore[attr-defined]
+    return response

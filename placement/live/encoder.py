@@ -12,7 +12,7 @@ from placement.cluster.selectors import Labels
 from placement.kube.metrics import Used
 from placement.live import summary
 
-_STATUS_CODES = {status: code for code, status in enumerate(get_args(summary.Status))}
+_STATUS_DIGITS = {status: str(code) for code, status in enumerate(get_args(summary.Status))}
 _encode = json.Encoder().encode
 
 
@@ -120,7 +120,7 @@ class _Frame:
         self._gone: list[int] = []
         self._loads: list[object] = []
         self._usage: dict[str, object] = {}
-        self._families: dict[str, dict[bytes, list[str | int]]] = defaultdict(dict)
+        self._families: dict[str, dict[bytes, list[Any]]] = defaultdict(dict)
         self._gone_pods: dict[str, list[str]] = defaultdict(list)
 
     def __bool__(self) -> bool:
@@ -144,7 +144,7 @@ class _Frame:
 
     def add_pods(self, pods: Iterable[Pod]) -> None:
         # Siblings share their parts, so the parts' identities find most pods' family at once.
-        shortcuts: dict[object, list[str | int]] = {}
+        shortcuts: dict[object, list[Any]] = {}
         for pod in pods:
             name, prefix = pod.name, _prefix(pod)
             suffix = name[len(prefix) :]
@@ -156,7 +156,7 @@ class _Frame:
                 key = (pod.namespace, prefix, id(pod.owner), id(pod.labels), id(shape))
                 members = shortcuts.get(key) or shortcuts.setdefault(key, self._family(pod, prefix))
             node = self._index(pod.node) if pod.node else -1
-            members += (suffix, node, _STATUS_CODES[summary.status(pod)])
+            members += (suffix, node, _STATUS_DIGITS[summary.status(pod)])
 
     def drop_pod(self, pod: Pod) -> None:
         self._gone_pods[pod.namespace].append(pod.name)
@@ -164,7 +164,10 @@ class _Frame:
     def encode(self, type: str, position: Position) -> bytes:
         namespaces: dict[str, dict[str, object]] = defaultdict(dict)
         for namespace, families in self._families.items():
-            namespaces[namespace]["pods"] = [(Raw(key), pods) for key, pods in families.items()]
+            namespaces[namespace]["pods"] = [
+                (Raw(traits), " ".join(members[::3]), members[1::3], "".join(members[2::3]))
+                for traits, members in families.items()
+            ]
         for namespace, names in self._gone_pods.items():
             namespaces[namespace]["gone"] = names
         parts = {
@@ -178,7 +181,7 @@ class _Frame:
         filled = {name: part for name, part in parts.items() if part}
         return _encode({"type": type, **position._asdict(), **filled})
 
-    def _family(self, pod: Pod, prefix: str) -> list[str | int]:
+    def _family(self, pod: Pod, prefix: str) -> list[Any]:
         labels = _pack(pod.labels, pod.name, pod.name[len(prefix) :])
         workload = summary.workload(self._view, pod)
         traits = _encode((prefix, *workload, pod.requests, pod.limits, labels, pod.static))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from placement.cluster.mirror import View
-from placement.cluster.quantities import describe
+from placement.cluster.quantities import phrase
 from placement.cluster.records import Budget, Claim, Node, Pod, Volume
 from placement.cluster.specs import DEFAULT_SCHEDULER, NodeTerm, PodTerm, Spread, Toleration
 
@@ -24,7 +24,7 @@ class Fact:
 def of_node(node: Node) -> list[Fact]:
     info = node.info
     reserved = (
-        f"{describe(resource, capacity - node.allocatable[resource])} of {resource}"
+        phrase(resource, capacity - node.allocatable[resource])
         for resource, capacity in node.capacity.items()
         if capacity > node.allocatable.get(resource, capacity)
     )

@@ -36,7 +36,7 @@ class Link:
         """Why the cluster cannot be read just now, if that is known. Never waits."""
         since = self._checking_since
         if not self._failure and since and time.monotonic() - since > SLOW_SECONDS:
-            return f"The API server of the context {self._context!r} is not answering."
+            return f"The API server of the context {self._context!r} did not answer in time."
         return self._failure
 
     def api(self) -> Api:

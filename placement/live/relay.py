@@ -10,10 +10,10 @@ import logging
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterator
-from typing import Any
+from typing import Any, cast
 
 import msgspec
-from channels.layers import get_channel_layer
+from channels.layers import DEFAULT_CHANNEL_LAYER, channel_layers
 
 from placement.live import bus, journal
 from placement.live.encoder import Position
@@ -116,11 +116,13 @@ class Relay:
     def __init__(self, cluster: str) -> None:
         self.viewers: set[Viewer] = set()
         self._cluster = cluster
-        self._layer: Any = get_channel_layer()
+        # A layer of its own: a cancelled receive can leave a layer's locks held for good.
+        self._layer = cast(Any, channel_layers.make_backend(DEFAULT_CHANNEL_LAYER))
         self._opening: Opening | None = None
         self._reading = asyncio.Lock()
         self._joined = asyncio.Event()
         self._heard = time.monotonic()
+        self._closed = asyncio.Event()
         self._task = asyncio.create_task(self._run())
 
     async def opening(self) -> tuple[Opening | None, str | None]:
@@ -130,7 +132,7 @@ class Relay:
             return await asyncio.to_thread(self._read)
 
     def close(self) -> None:
-        self._task.cancel()
+        self._closed.set()
 
     def _read(self) -> tuple[Opening | None, str | None]:
         try:
@@ -140,12 +142,16 @@ class Relay:
         return self._opening, bus.staleness(self._cluster)
 
     async def _run(self) -> None:
-        channel = await self._layer.new_channel()
+        channel = await self._layer.new_channel()  # The group forgets it once it stops joining.
+        tasks = {asyncio.create_task(work(channel)) for work in (self._listen, self._stay)}
         try:
-            await asyncio.gather(self._listen(channel), self._stay(channel))
+            await self._closed.wait()
         finally:
+            for task in tasks:
+                _cancel_until_done(task)
+            await asyncio.wait(tasks)
             with contextlib.suppress(bus.RedisError, OSError):
-                await self._layer.group_discard(bus.group(self._cluster), channel)
+                await self._layer.close_pools()
 
     async def _listen(self, channel: str) -> None:
         while True:
@@ -195,6 +201,12 @@ def join(cluster: str, may_read: MayRead, *, wants_state: bool = True) -> Iterat
         relay.viewers.remove(viewer)
         if not relay.viewers:
             _relays.pop(cluster).close()
+
+
+def _cancel_until_done(task: asyncio.Task[None]) -> None:
+    # On Python 3.11, redis-py swallows a cancellation that comes just as a write completes.
+    if task.cancel():
+        asyncio.get_running_loop().call_later(0.1, _cancel_until_done, task)
 
 
 def _heartbeat(position: Position | None, stale: str | None) -> str:

@@ -1,14 +1,17 @@
 """What the grid and the API alike say of a pod or a node."""
 
+import re
 from typing import Literal
 
 from placement.cluster.mirror import View
 from placement.cluster.records import Pod
+from placement.kube import marks
 
 Status = Literal["pending", "starting", "ready", "unready", "crash-looping", "terminating"]
 
 # A container that waits for any other reason, such as ImagePullBackOff, needs someone's help.
 _ORDINARY_WAITS = ("", "ContainerCreating", "PodInitializing")
+_MADE = re.compile(r"(.+)-[a-z0-9]+-$")  # A Deployment's name, and the hash of its template.
 
 
 def status(pod: Pod) -> Status:
@@ -28,6 +31,13 @@ def workload(view: View, pod: Pod) -> tuple[str, str]:
     if pod.static:
         # Its owner is its node, but the copies of one manifest belong together.
         return "Pod", pod.name.removesuffix(f"-{pod.node}")
+    if (
+        pod.owner is None
+        and marks.OPERATION in pod.labels
+        and (made := _MADE.match(pod.generate_name))
+    ):
+        # A move has taken it from its ReplicaSet, and it serves on until its replacement is Ready.
+        return "Deployment", made[1]
     owner = view.top_owner(pod)
     return (owner.kind, owner.name) if owner else ("Pod", pod.name)
 

@@ -31,12 +31,12 @@ _APPS = ["api", "cache", "feed", "gateway", "indexer", "ledger", "ranker", "rout
 _REPLICAS = [3, 6, 9, 12, 24, 30, 48, 90, 150]
 _MEMORY_MIB = [256, 512, 1024, 1024, 2048, 2048, 2048, 4096, 4096, 4096, 8192, 8192]
 _SMALLEST_MIB = min(_MEMORY_MIB)
-_NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"  # as in the API server's generated names
+NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"  # as in the API server's generated names
 _WRITES_A_TRANSACTION = 128  # etcd's limit
 
 
 @dataclass
-class _Workload:
+class Workload:
     manifest: Json
     nodes: list[str]
 
@@ -54,18 +54,15 @@ def load(plane: ControlPlane, nodes: int) -> None:
     """For `Sandbox(prepare=...)`: controllers that ran already would make pods of their own.
     The same number of nodes always gives the same workloads in the same places."""
     api = plane.api
-    names = [f"node-{number:04}" for number in range(1, nodes + 1)]
+    machines = machines_of(nodes)
+    names = [machine["metadata"]["name"] for machine in machines]
     for namespace in *_TEAMS, "monitoring":
         layout.add_namespace(api, namespace)
-    machines = [
-        common.node(name, index, f"pool-{index * 4 // nodes + 1}")
-        for index, name in enumerate(names)
-    ]
     with urllib3.connection_from_url(plane.etcd_url, maxsize=4, timeout=120) as etcd:
         pool = ThreadPoolExecutor(4)
         try:
             list(pool.map(partial(layout.add_node, api), machines))
-            originals = list(pool.map(partial(_create, plane, etcd), _workloads(names)))
+            originals = list(pool.map(partial(_create, plane, etcd), workloads(names)))
         finally:
             pool.shutdown(cancel_futures=True)
         # Its watch cache expects a revision for each write, and a transaction has one for all.
@@ -76,14 +73,21 @@ def load(plane: ControlPlane, nodes: int) -> None:
     plane.start_api_server()
 
 
-def _workloads(names: list[str]) -> Iterator[_Workload]:
+def machines_of(nodes: int) -> list[Json]:
+    return [
+        common.node(f"node-{index + 1:04}", index, f"pool-{index * 4 // nodes + 1}")
+        for index in range(nodes)
+    ]
+
+
+def workloads(names: list[str]) -> Iterator[Workload]:
     exporter = _template("node-exporter", _SMALLEST_MIB, common.EVERYWHERE)
     # The copies lack the controller's revision label, for which it would replace them all.
     keep = {"type": "OnDelete"}
     daemons = manifests.workload(
         "DaemonSet", "monitoring", "node-exporter", exporter, updateStrategy=keep
     )
-    yield _Workload(daemons, names)
+    yield Workload(daemons, names)
 
     chance = random.Random(len(names))
     # What each node has left to give, if every pod still to come is of the smallest size.
@@ -107,7 +111,7 @@ def _workloads(names: list[str]) -> Iterator[_Workload]:
             deployment = manifests.workload(
                 "Deployment", chance.choice(_TEAMS), app, template, replicas=len(nodes)
             )
-            yield _Workload(deployment, nodes)
+            yield Workload(deployment, nodes)
 
 
 def _spread(app: str) -> Json:
@@ -139,18 +143,16 @@ def _template(app: str, memory_mib: int, options: Json) -> Json:
     return manifests.template(app, container=container, **options)
 
 
-def _create(
-    plane: ControlPlane, etcd: urllib3.HTTPConnectionPool, workload: _Workload
-) -> _Original:
+def _create(plane: ControlPlane, etcd: urllib3.HTTPConnectionPool, workload: Workload) -> _Original:
     api = plane.api
     owner = manifests.create(api, workload.manifest)
     if owner["kind"] == "Deployment":
         replica_set = layout.replica_set_of(workload.manifest)
-        owner = manifests.create(api, _owned(replica_set, owner))
+        owner = manifests.create(api, owned(replica_set, owner))
     namespace = owner["metadata"]["namespace"]
     template = owner["spec"]["template"]
     template["spec"]["nodeName"] = workload.nodes[0]
-    pod = _owned(manifests.pod(namespace, "", template), owner)
+    pod = owned(manifests.pod(namespace, "", template), owner)
     pod["metadata"]["generateName"] = f"{owner['metadata']['name']}-"
     pod = manifests.create(api, pod)
     status = statuses.running(msgspec.convert(pod, shapes.Pod), ready=True)
@@ -159,7 +161,7 @@ def _create(
     return _Original(pod, base64.b64decode(found["kvs"][0]["value"]), workload.nodes[1:])
 
 
-def _owned(manifest: Json, owner: Json) -> Json:
+def owned(manifest: Json, owner: Json) -> Json:
     reference = {key: owner[key] for key in ("apiVersion", "kind")}
     reference |= {key: owner["metadata"][key] for key in ("name", "uid")}
     manifest["metadata"]["ownerReferences"] = [reference | {"controller": True}]
@@ -171,7 +173,7 @@ def _copies(original: _Original) -> Iterator[Json]:
     taken = {name := metadata["name"]}
     for node in original.nodes:
         while name in taken:
-            name = metadata["generateName"] + "".join(random.choices(_NAME_LETTERS, k=5))
+            name = metadata["generateName"] + "".join(random.choices(NAME_LETTERS, k=5))
         taken.add(name)
         stored = original.stored
         # Each new value is as long as the old, so protobuf's length prefixes stay true.

@@ -34,8 +34,8 @@
 
 /**
  * @typedef {object} NamespacePart
- * @property {[PodTraits, (string | number)[]][]} [pods] Each family's traits, and its members as a
- *   flat run of: the name after the prefix, the node's index (-1 for none), the status's index.
+ * @property {[PodTraits, string, number[], string][]} [pods] Each family's traits, and then its
+ *   members' names after the prefix, their nodes' indexes (-1 for none), and their statuses.
  * @property {string[]} [gone]
  */
 

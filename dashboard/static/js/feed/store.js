@@ -88,14 +88,14 @@ export class Store {
         const pod = this.pods.get(`${namespace}/${name}`);
         if (pod) this.#remove(pod, changes);
       }
-      for (const [traits, members] of part.pods ?? []) {
+      for (const [traits, suffixes, places, statuses] of part.pods ?? []) {
         const family = this.#family(namespace, traits);
         const start = `${namespace}/${family.prefix}`;
-        for (let at = 0; at < members.length; at += 3) {
-          const node = nodes[Number(members[at + 1])]?.name ?? null;
-          const status = STATUSES[Number(members[at + 2])] ?? "unready";
-          unseen.delete(this.#put(start + members[at], family, node, status, changes));
-        }
+        suffixes.split(" ").forEach((suffix, at) => {
+          const node = nodes[places[at] ?? -1]?.name ?? null;
+          const status = STATUSES[Number(statuses[at])] ?? "unready";
+          unseen.delete(this.#put(start + suffix, family, node, status, changes));
+        });
       }
     }
     for (const pod of unseen) this.#remove(pod, changes);
