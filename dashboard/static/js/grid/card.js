@@ -3,7 +3,7 @@
 import { el, fill } from "../ui/dom.js";
 import { count, percent, resourceName } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
-import { findings, VERDICTS } from "./fit.js";
+import { findings, headline } from "./fit.js";
 import { extendedResources, flags, groupOf, linePassed, share } from "./load.js";
 import { Meter } from "./meter.js";
 import { HIDDEN } from "./scene.js";
@@ -182,7 +182,7 @@ export class Card {
     if (verdict === this.#verdictDrawn) return;
     this.#verdictDrawn = verdict;
     if (!verdict) return fill(this.#verdict);
-    const { tone, word } = VERDICTS[verdict.verdict];
+    const { tone, word } = headline(verdict);
     fill(
       this.#verdict,
       el("b", { class: tone }, icon(tone), word),

@@ -2,12 +2,12 @@
 
 import { explain } from "../ui/api.js";
 import { byId, el, fill } from "../ui/dom.js";
-import { count } from "../ui/format.js";
+import { count, percent, resourceName } from "../ui/format.js";
 import { banner, notes } from "../ui/notes.js";
 import { toast } from "../ui/toast.js";
-import { findings, sentence, VERDICTS } from "./fit.js";
+import { findings, headline, sentence } from "./fit.js";
 import { followPress } from "./gesture.js";
-import { effect } from "./targets.js";
+import { share } from "./load.js";
 import { podAt } from "./tile.js";
 import { tooltip } from "./tooltip.js";
 
@@ -192,23 +192,30 @@ class Drag {
 
   /** @param {string | null} name */
   #describe(name) {
-    const { scene, sheet } = this.#grid;
+    const { sheet } = this.#grid;
     const away = name !== null && name !== this.#pod.node;
     const verdict = away && this.#lifted.fit?.verdicts.get(name);
     sheet.ring(away ? name : undefined);
     for (const best of this.#best) best.element.classList.toggle("over", best.name === name);
     if (!verdict) return tooltip.hide();
     tooltip.show(
-      el(
-        "b",
-        {},
-        verdict.verdict === "unknown"
-          ? `Cannot tell for ${name}`
-          : `${VERDICTS[verdict.verdict].word} on ${name}`,
-      ),
-      verdict.verdict === "fits" &&
-        el("p", { class: "muted" }, effect(scene, this.#pod, verdict.name)),
+      el("b", {}, `${headline(verdict).word} on ${name}`),
+
       notes(findings(verdict)),
     );
   }
+}
+
+/**
+ * "Memory 47% → 63%": what the pod would do to a node, as shares of its capacity.
+ * @param {Grid["scene"]} scene
+ * @param {Pod} pod
+ * @param {string} name
+ */
+function effect({ store, view: { size } }, pod, name) {
+  const node = store.nodes.get(name);
+  const before = node ? share(node, size) : null;
+  if (before === null) return "";
+  const after = before + (pod.requests[size] ?? 0) / (node?.capacity[size] ?? 1);
+  return `${resourceName(size).replace(/.*\//, "")} ${percent(before)} → ${percent(after)}`;
 }

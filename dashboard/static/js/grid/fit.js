@@ -31,11 +31,17 @@ import { clusterPath, get } from "../ui/api.js";
  * @property {Verdict[]} best the nodes that fit, the best first
  */
 
-export const VERDICTS = /** @type {const} */ ({
-  fits: { tone: "good", word: "Fits" },
-  blocked: { tone: "bad", word: "Does not fit" },
-  unknown: { tone: "unknown", word: "Cannot tell" },
-});
+/**
+ * A verdict in a word or two, with its icon.
+ * @param {Verdict} verdict
+ * @returns {{tone: Tone | "unknown", word: string}}
+ */
+export function headline({ verdict, advice, stop_first }) {
+  if (verdict === "blocked") return { tone: "bad", word: "Does not fit" };
+  if (verdict === "unknown") return { tone: "unknown", word: "May not fit" };
+  const warned = stop_first || advice.some(({ level }) => level === "warning");
+  return { tone: warned ? "warn" : "good", word: "Fits" };
+}
 
 /**
  * @param {Scene} scene

@@ -16,7 +16,7 @@ import { watchToolbar } from "./toolbar.js";
 const { cluster = "" } = byId("stage").dataset;
 const store = new Store();
 const connection = new Connection(siteUrl(`ws/v1/clusters/${cluster}`), store);
-const scene = new Scene(cluster, store, {});
+const scene = new Scene(cluster, new Store());
 const operations = new Operations(scene, connection);
 const grid = new Grid(scene, ({ namespace, name, node }, target, { uid }) =>
   operations.follow(
@@ -24,6 +24,14 @@ const grid = new Grid(scene, ({ namespace, name, node }, target, { uid }) =>
   ),
 );
 
+// The snapshot can be a little old, with batches behind it. Drawn before those, the cards would
+// open with holes where pods have left.
+let drawing = false;
+connection.onStatus(({ state }) => {
+  if (state === "connecting" || drawing) return;
+  drawing = true;
+  scene.draw(store);
+});
 watchToolbar(grid);
 watchSummary(scene);
 watchHealth(scene, connection);

@@ -2,18 +2,9 @@
 
 import { confirmOperation } from "../ui/confirm.js";
 import { el } from "../ui/dom.js";
-import { icon } from "../ui/icons.js";
 import { sentence } from "./fit.js";
 
 /** @import { OperationRequest, Preview } from "../ui/confirm.js" */
-
-/** @type {Record<string, string>} */
-const STRATEGIES = {
-  "start-first": "Start first",
-  "stop-first": "Stop first",
-  place: "Place",
-  recreate: "Recreate",
-};
 
 /**
  * @param {string} cluster
@@ -22,7 +13,7 @@ const STRATEGIES = {
  */
 export function confirmMove(cluster, request, source) {
   /** @param {Preview} preview */
-  const describe = ({ details: { strategy, downtime, why } }) => [
+  const describe = ({ details: { why } }) => [
     el(
       "div",
       { class: "route" },
@@ -30,18 +21,6 @@ export function confirmMove(cluster, request, source) {
       el("span", { class: "route-line" }, el("span", { class: "visually-hidden" }, " to ")),
       el("b", {}, String(request.target)),
     ),
-    strategy &&
-      el(
-        "div",
-        { class: "row" },
-        el("span", { class: "badge info" }, STRATEGIES[strategy] ?? strategy),
-        el(
-          "span",
-          { class: downtime ? "badge warn" : "badge good" },
-          icon(downtime ? "warn" : "good"),
-          downtime ? "Downtime" : "No downtime",
-        ),
-      ),
     why && el("p", {}, sentence(why)),
   ];
   return confirmOperation(cluster, request, {

@@ -3,7 +3,7 @@
 import { Colours } from "./colours.js";
 import { Packing } from "./packing.js";
 import { Search } from "./search.js";
-import { DEFAULTS, fromQuery, intoQuery } from "./view.js";
+import { fromQuery, intoQuery } from "./view.js";
 
 /** @import { Node, Pod } from "../feed/model.js" */
 /** @import { Changes, Store } from "../feed/store.js" */
@@ -38,7 +38,6 @@ export class Scene {
   /** @type {{pod: Pod, fit: Fit | null} | null} The pod in hand, and where it fits once known. */
   lifted = null;
 
-  #defaults;
   /** @type {Set<(damage: Damage) => void>} */
   #listeners = new Set();
   /** @type {WeakMap<Node, Packing>} */
@@ -50,19 +49,17 @@ export class Scene {
   /**
    * @param {string} cluster
    * @param {Store} store
-   * @param {Partial<Choices>} defaults
    */
-  constructor(cluster, store, defaults) {
+  constructor(cluster, store) {
     this.cluster = cluster;
-    this.#defaults = { ...DEFAULTS, ...defaults };
-    this.view = fromQuery(location.search, this.#defaults);
+    this.view = fromQuery(location.search);
     this.store = store;
     this.search = new Search(store, this.view);
     this.colours = new Colours(store);
     this.draw(store);
     addEventListener("popstate", () => {
       clearTimeout(this.#urlTimer);
-      this.#adopt(fromQuery(location.search, this.#defaults));
+      this.#adopt(fromQuery(location.search));
     });
   }
 
@@ -145,7 +142,7 @@ export class Scene {
   }
 
   #url() {
-    const query = intoQuery(location.search, this.view, this.#defaults);
+    const query = intoQuery(location.search, this.view);
     return query ? `?${query}` : location.pathname;
   }
 

@@ -1,34 +1,18 @@
-/** Short lists of the nodes that a pod could go to. */
-
 import { explain } from "../ui/api.js";
 import { openDialog } from "../ui/dialog.js";
 import { el, fill } from "../ui/dom.js";
-import { count, percent, resourceName } from "../ui/format.js";
+import { count } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { banner } from "../ui/notes.js";
-import { findings, sentence, VERDICTS } from "./fit.js";
+import { findings, headline, sentence } from "./fit.js";
 import { byName } from "./layout.js";
-import { groupOf, share } from "./load.js";
+import { groupOf } from "./load.js";
 
 /** @import { Pod } from "../feed/model.js" */
 /** @import { Fit, Verdict } from "./fit.js" */
 /** @import { Scene } from "./scene.js" */
 
 const LISTED = 40;
-
-/**
- * "Memory 47% → 63%": what the pod would do to a node, as shares of its capacity.
- * @param {Scene} scene
- * @param {Pod} pod
- * @param {string} name
- */
-export function effect({ store, view: { size } }, pod, name) {
-  const node = store.nodes.get(name);
-  const before = node ? share(node, size) : null;
-  if (before === null) return "";
-  const after = before + (pod.requests[size] ?? 0) / (node?.capacity[size] ?? 1);
-  return `${resourceName(size).replace(/.*\//, "")} ${percent(before)} → ${percent(after)}`;
-}
 
 /**
  * "Move to…": the keyboard's way to do what a drag does.
@@ -70,7 +54,7 @@ export function chooseTarget(scene, pod, asked) {
     const rest = found.length - LISTED;
     fill(
       choices,
-      found.slice(0, LISTED).map((verdict, at) => choice(scene, pod, verdict, at === 0)),
+      found.slice(0, LISTED).map((verdict, at) => choice(scene, verdict, at === 0)),
       rest > 0 &&
         el("p", { class: "muted" }, `${count(rest, "more node")}. Type a name to find one.`),
       found.length === 0 && el("p", { class: "muted" }, "No other node has such a name."),
@@ -101,23 +85,18 @@ export function chooseTarget(scene, pod, asked) {
 
 /**
  * @param {Scene} scene
- * @param {Pod} pod
  * @param {Verdict} verdict
  * @param {boolean} checked
  */
-function choice(scene, pod, verdict, checked) {
-  const { tone, word } = VERDICTS[verdict.verdict];
+function choice(scene, verdict, checked) {
+  const { tone, word } = headline(verdict);
   const node = scene.store.nodes.get(verdict.name);
   return el(
     "label",
     { class: "target" },
     el("input", { type: "radio", name: "target", value: verdict.name, checked }),
     el("b", {}, verdict.name),
-    el(
-      "span",
-      { class: "muted" },
-      [node && groupOf(node, "zone"), effect(scene, pod, verdict.name)].filter(Boolean).join(" · "),
-    ),
+    el("span", { class: "muted" }, node && groupOf(node, "zone")),
     el("span", { class: `badge ${tone}` }, icon(tone), word),
     findings(verdict).map(({ message }) => el("small", {}, message)),
   );

@@ -17,7 +17,7 @@
  */
 
 /** @type {Readonly<Choices>} */
-export const DEFAULTS = {
+const DEFAULTS = {
   q: "",
   namespace: "",
   selector: "",
@@ -36,17 +36,16 @@ export const DEFAULTS = {
  * @param {number} target
  * @param {number} alarm
  */
-export const validLines = (target, alarm) => target >= 1 && target <= alarm && alarm <= 100;
+const validLines = (target, alarm) => target >= 1 && target <= alarm && alarm <= 100;
 
 /**
  * A value that makes no sense falls back to its default, so that a damaged link still opens.
  * @param {string} query
- * @param {Choices} defaults
  * @returns {Choices}
  */
-export function fromQuery(query, defaults) {
+export function fromQuery(query) {
   /** @type {Record<string, any>} */
-  const view = { ...defaults };
+  const view = { ...DEFAULTS };
   for (const [name, text] of new URLSearchParams(query)) {
     const type = Object.hasOwn(view, name) && typeof view[name];
     if (type === "string") view[name] = text;
@@ -55,10 +54,10 @@ export function fromQuery(query, defaults) {
   }
   if (!["fullest", "emptiest"].includes(view.sort)) view.sort = "name";
   if (!["namespace", "status"].includes(view.colour)) view.colour = "workload";
-  if (!view.size || view.size in Object.prototype) view.size = defaults.size;
+  if (!view.size || view.size in Object.prototype) view.size = DEFAULTS.size;
   if (!validLines(view.target, view.alarm)) {
-    view.target = defaults.target;
-    view.alarm = defaults.alarm;
+    view.target = DEFAULTS.target;
+    view.alarm = DEFAULTS.alarm;
   }
   return /** @type {Choices} */ (view);
 }
@@ -67,12 +66,11 @@ export function fromQuery(query, defaults) {
  * Parameters that are not choices are left as they are.
  * @param {string} query
  * @param {Choices} view
- * @param {Choices} defaults
  */
-export function intoQuery(query, view, defaults) {
+export function intoQuery(query, view) {
   const params = new URLSearchParams(query);
   for (const [name, value] of Object.entries(view)) {
-    if (value === defaults[/** @type {keyof Choices} */ (name)]) params.delete(name);
+    if (value === DEFAULTS[/** @type {keyof Choices} */ (name)]) params.delete(name);
     else params.set(name, String(value));
   }
   return params.toString().replaceAll("%2F", "/");

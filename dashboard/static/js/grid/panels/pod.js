@@ -164,8 +164,8 @@ function whyPending({ summary, remedies, notes: remarks, verdicts }) {
     remarks.length > 0 &&
       notes(remarks.map(({ message }) => ({ tone: "info", message: sentence(message) }))),
     remedies.length > 0 && [
-      el("h4", {}, "The smallest change that would let it run"),
-      notes(remedies.map(({ message }) => ({ tone: "good", message: sentence(message) }))),
+      el("h4", {}, "Any one of these would let it run"),
+      notes(remedies.map(({ message }) => ({ tone: "info", message: sentence(message) }))),
     ],
     el(
       "details",
