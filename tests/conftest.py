@@ -43,5 +43,6 @@ def redis():
 def pytest_runtest_makereport(item):
     report = yield
     if report.failed and (running := getattr(item, "funcargs", {}).get("stack")):
-        report.sections.append(("The end of the stack's log", running.log()[-6000:]))
+        lines = [line for line in running.log().splitlines() if not line.startswith('{"audit"')]
+        report.sections.append(("The end of the stack's log", "\n".join(lines[-40:])))
     return report

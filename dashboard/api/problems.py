@@ -13,7 +13,7 @@ from dashboard.rates import TooFast
 from placement.access.errors import Denied, Unacceptable
 from placement.kube.errors import KubeError
 from placement.live.errors import Missing, Unavailable
-from placement.operations.kinds import Refused
+from placement.operations.kinds import Refused, registry
 
 CONTENT_TYPE = "application/problem+json"
 
@@ -106,6 +106,8 @@ def _invalid(error: ValidationError) -> HttpResponse:
         place, *path = each["loc"]
         if place == "body":
             path = path[1:]  # the name of the route's parameter, which the caller never sees
+            if path and path[0] in registry:
+                path = path[1:]  # and the kind of operation that the body was read as
         field = ".".join(map(str, path)) or place
         errors.append({"field": field, "message": each["msg"].removeprefix("Value error, ")})
     detail = " ".join(f"{each['field']}: {each['message'].rstrip('.')}." for each in errors)

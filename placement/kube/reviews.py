@@ -8,13 +8,14 @@ from placement.kube.api import Api
 
 @dataclass(frozen=True)
 class Permission:
-    """A verb on a resource of the core API group."""
+    """A verb on a resource. Its fields are those of a review's `resourceAttributes`."""
 
     verb: str
     resource: str
     subresource: str = ""
     namespace: str = ""
     name: str = ""
+    group: str = ""
 
     def __str__(self) -> str:
         text = f"{self.verb} {self.resource}"

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import msgspec
 
-from placement.kube import errors, installation, pods, reviews
+from placement.kube import errors, installation, permissions, pods, reviews
 from placement.kube.api import Api
 from placement.operations.kinds import Note
 from placement.operations.models import Operation, State
@@ -52,6 +52,15 @@ def _claim(move: Operation) -> Claim:
         replacement_uid=progress.replacement_uid,
         requests=progress.approach.requests,
     )
+
+
+def missing_permissions(api: Api, request: MoveRequest) -> list[Note]:
+    """Asked beforehand, since some are first used when the pod has been evicted already."""
+    lacking = [
+        each for each in permissions.for_move(request.namespace) if not reviews.may(api, each)
+    ]
+    message = f"Podyard's account in the cluster may not {', '.join(map(str, lacking))}."
+    return [Note("permission", message)] if lacking else []
 
 
 def against_recreating(api: Api, request: MoveRequest) -> list[Note]:

@@ -46,6 +46,8 @@ def check(run: MoveRun, extra: dict[str, int] | None = None) -> Outcome:
         return abort(run, f"The scheduler has placed the pod on {pod.node} meanwhile.")
     if seen.downtime and strategy != agreed:
         return abort(run, f"The move would now have downtime, which nobody confirmed. {seen.why}")
+    if lacking := checking.missing_permissions(run.api, request):
+        raise Refused(*lacking)
     if strategy == "recreate" and (against := checking.against_recreating(run.api, request)):
         raise Refused(*against)
     progress.approach, progress.release = seen.approach, support.release
@@ -55,7 +57,7 @@ def check(run: MoveRun, extra: dict[str, int] | None = None) -> Outcome:
     run.operation.result.update(strategy=strategy, way=seen.approach.way)
     passed = f"The pod fits on {request.target}. {seen.why}"
     if strategy == "start-first":
-        _budget_obstacle(run, pod)  # The budget can wait, but a missing permission must show now.
+        _budget_obstacle(run, pod)  # The budget can wait, but a webhook's veto must show now.
     return Go("hold" if strategy in {"start-first", "place"} else "budget", passed)
 
 

@@ -72,6 +72,8 @@ class Move(Kind[MoveRequest, Progress]):
         )
         if twin := _move_of(asker.cluster, request):
             preview.refusals = [Note("moving", f"This pod is being moved to {twin.node} already.")]
+        if not preview.refusals:
+            preview.refusals += checking.missing_permissions(asker.api, request)
         recreate = seen.approach.strategy == "recreate"
         if recreate and not preview.refusals:
             preview.refusals += checking.against_recreating(asker.api, request)

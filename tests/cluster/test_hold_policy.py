@@ -1,0 +1,115 @@
+"""The admission policies, as the real API server enforces them."""
+
+import uuid
+
+import pytest
+import yaml
+
+from placement.kube import config, errors, holds, installation, policies
+from placement.operations.moves import checking
+from placement.operations.moves.shapes import MoveRequest
+from placement.sandbox import manifests
+from placement.sandbox.cluster import Sandbox
+from tests.support.moving import Mover, move_body
+from tests.support.stack import Stack
+from tests.support.waiting import until
+from tests.support.yard import Yard
+
+
+def binding_denial(api, namespace, pod, node, dry_run=True):
+    binding = {"metadata": {"name": pod}, "target": {"kind": "Node", "name": node}}
+    try:
+        api.create(f"/api/v1/namespaces/{namespace}/pods/{pod}/binding", binding, dry_run=dry_run)
+    except errors.Forbidden as denial:
+        return denial.message
+    except errors.NotFound:
+        return None
+
+
+@pytest.mark.parametrize(
+    ("held", "denied", "allowed"),
+    [
+        ({"name": "db-1"}, ["db-1"], ["db-10", "db-2"]),
+        (
+            {"prefix": "web-", "siblings": ("web-bbbbc",)},
+            ["web-x7k2p"],
+            ["web-x7k2pp", "web-abc-x7k2p", "web-cache", "web-bbbbc", "we"],
+        ),
+    ],
+)
+def test_a_hold_matches_names_exactly(yard, held, denied, allowed):
+    api = yard.api
+    hold = holds.Hold(f"trial-{uuid.uuid4()}", "test", "nominate", yard.namespace, "there", **held)
+    until(lambda: holds.keep(api, hold, 60) and holds.is_enforced(api, hold))
+
+    for name in denied:
+        assert hold.operation in binding_denial(api, yard.namespace, name, "elsewhere")
+        assert binding_denial(api, yard.namespace, name, "there") is None
+        assert binding_denial(api, "default", name, "elsewhere") is None
+    for name in allowed:
+        assert binding_denial(api, yard.namespace, name, "elsewhere") is None
+    holds.lift(api, hold.operation)
+    until(lambda: not holds.is_enforced(api, hold))
+
+
+def account(yard, *rules):
+    """An `Api` for a new service account with these rules in the yard's namespace."""
+    rbac, namespace = "rbac.authorization.k8s.io", yard.namespace
+    yard.create(manifests.manifest("v1", "ServiceAccount", namespace, "podyard"))
+    yard.create(manifests.manifest(f"{rbac}/v1", "Role", namespace, "podyard", rules=rules))
+    yard.create(
+        manifests.manifest(
+            *(f"{rbac}/v1", "RoleBinding", namespace, "podyard"),
+            roleRef={"apiGroup": rbac, "kind": "Role", "name": "podyard"},
+            subjects=[{"kind": "ServiceAccount", "name": "podyard", "namespace": namespace}],
+        )
+    )
+    return config.connect(kubeconfig=yard.sandbox.kubeconfig_for(namespace, "podyard"))
+
+
+def test_a_guarded_account_may_bind_only_in_a_dry_run(yard):
+    api = account(yard, {"apiGroups": [""], "resources": ["pods/binding"], "verbs": ["create"]})
+    for body in policies.guard_objects(yard.namespace, "podyard"):
+        yard.create(body)
+
+    until(lambda: "dry run" in (binding_denial(api, yard.namespace, "web", "node", False) or ""))
+    assert binding_denial(api, yard.namespace, "web", "node") is None
+    assert binding_denial(yard.api, yard.namespace, "web", "node", False) is None
+
+
+def test_missing_permissions_are_named_before_anything_is_disturbed(yard):
+    api = account(yard, {"apiGroups": [""], "resources": ["pods"], "verbs": ["get", "patch"]})
+    request = MoveRequest(**move_body(yard.pod("lone", node=yard.node()), "there"))
+
+    until(lambda: "patch pods in" not in checking.missing_permissions(api, request)[0].message)
+    assert f"patch pods/status in namespace {yard.namespace}" in str(
+        checking.missing_permissions(api, request)
+    )
+    assert "may not create pods" in checking.against_recreating(api, request)[0].message
+    assert checking.missing_permissions(yard.api, request) == []
+
+
+def test_without_the_policy_the_page_says_how_to_install_it_and_then_moves_work():
+    with Sandbox("1.30") as sandbox, Stack(sandbox) as stack:
+        yard, mover = Yard(sandbox), Mover(stack)
+        here, there = yard.nodes(2)
+        yard.deployment("web", on={here: 1})
+        body = move_body(yard.pods("web")[0], there)
+
+        status = mover.client.get(f"{stack.cluster_path}/status").json()
+        assert (status["moves"]["available"], status["writes"]["available"]) == (False, True)
+        assert "podyard install" in status["moves"]["message"]
+        assert "podyard install" in mover.refusal(body, "install")
+        slots = {"kind": "set-resource", "node": here, "resource": "example.com/slot"}
+        mover.run(slots | {"quantity": "5"})
+        printed = list(yaml.safe_load_all(stack.run("install", "--print").stdout))
+        assert not installation.support(sandbox.api).holds
+
+        for _ in range(2):
+            assert "enforced a trial hold" in stack.run("install").stdout
+        assert all(sandbox.api.find(manifests.path(each)) for each in printed)
+        mover.run(body)
+        assert yard.counts("web") == {there: 1}
+
+        assert "Uninstalled" in stack.run("uninstall").stdout
+        assert not installation.support(sandbox.api).holds
