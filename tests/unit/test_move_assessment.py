@@ -138,7 +138,7 @@ def test_the_confirmation_names_every_loss():
     assert "karpenter.sh/do-not-disrupt=true" in facts["do-not-evict"]
     assert "rollout of web is in progress" in facts["rollout-in-progress"]
     assert "unless slots hold it" in facts["rollout"]
-    assert said(assessed(cluster()).facts).keys() == {"downtime", "budget", "rollout"}
+    assert said(assessed(cluster()).facts).keys() == {"downtime", "budget", "rollout", "load"}
 
 
 @pytest.mark.parametrize(
