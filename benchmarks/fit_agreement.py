@@ -1,13 +1,12 @@
 """Podyard's verdicts against the real scheduler's: python -m benchmarks.fit_agreement"""
 
 import argparse
-import math
 import sys
 import time
 
 from placement.fit.registry import RULES
 from placement.sandbox.control_plane import VERSIONS
-from placement.sandbox.oracle.comparison import NODES, PROBES, compare
+from placement.sandbox.oracle.comparison import PROBES, compare, nodes_in
 
 
 def main() -> int:
@@ -17,7 +16,9 @@ def main() -> int:
     parser.add_argument("--versions", nargs="+", choices=VERSIONS, default=[oldest, newest])
     parser.add_argument("--seed", type=int, default=1000, help="of the first cluster")
     options = parser.parse_args()
-    seeds = range(options.seed, options.seed + math.ceil(options.verdicts / (NODES * PROBES)))
+    seeds = [options.seed]
+    while sum(map(nodes_in, seeds)) * PROBES < options.verdicts:
+        seeds.append(seeds[-1] + 1)
     disagreements = 0
     for version in options.versions:
         started = time.monotonic()

@@ -60,7 +60,9 @@ class View:
         self._repelling: Index[tuple[str, PodTerm], _Key, Pod] = Index(
             below._repelling if below else None
         )
-        self._terms: Index[str, tuple[str, PodTerm], None] = Index(below._terms if below else None)
+        self._terms: Index[tuple[str, ...], tuple[str, PodTerm], None] = Index(
+            below._terms if below else None
+        )
         self._attached: Index[str, str, Attachment] = Index(below._attached if below else None)
 
     def what_if(self, *, gone: Iterable[Record] = (), put: Iterable[Record] = ()) -> "Draft":
@@ -153,14 +155,15 @@ class View:
                 if selector.matches(labels):
                     yield from self._cohorts.get((namespace, cohort)).values()
 
-    def anti_affinities(self, namespace: str) -> Iterator[tuple[str, PodTerm, Collection[Pod]]]:
-        """Placed pods' required anti-affinities that may reach into a namespace.
+    def anti_affinities(self, pod: Pod) -> Iterator[tuple[str, PodTerm, Collection[Pod]]]:
+        """Placed pods' required anti-affinities that may select a pod.
 
         Each comes once, with the namespace of the pods that have it, and those pods.
         """
-        for reach in (namespace, _ANY_NAMESPACE):
-            for held in self._terms.get(reach):
-                yield *held, self._repelling.get(held).values()
+        for namespace in (pod.namespace, _ANY_NAMESPACE):
+            for label in ((), *pod.labels.items()):
+                for held in self._terms.get((namespace, *label)):
+                    yield *held, self._repelling.get(held).values()
 
     def pods_claiming(self, namespace: str, claim: str) -> Collection[Pod]:
         """The placed, unfinished pods that use a PersistentVolumeClaim."""
@@ -280,10 +283,17 @@ class Draft(View):
                         self._terms.discard(reach, (namespace, term))
 
 
-def _reach(namespace: str, term: PodTerm) -> tuple[str, ...]:
+def _reach(home: str, term: PodTerm) -> list[tuple[str, ...]]:
+    """Where a term's victims are: in which namespaces and, if it asks for one, with which label."""
+    namespaces = term.namespaces or (home,)
     if term.namespace_selector is not None:
-        return (_ANY_NAMESPACE,)
-    return term.namespaces or (namespace,)
+        namespaces = (_ANY_NAMESPACE,)
+    for each in term.selector.requirements:
+        if each.operator == "In":
+            return [
+                (namespace, each.key, value) for namespace in namespaces for value in each.values
+            ]
+    return [(namespace,) for namespace in namespaces]
 
 
 class Mirror(Draft):

@@ -12,7 +12,7 @@ BEYOND_THE_SCHEDULER = {"not-ready", "node-name", "unjudged"}
 
 @pytest.fixture(scope="module")
 def comparison():
-    return compare(DEFAULT_VERSION, seeds=[1, 2, 3])
+    return compare(DEFAULT_VERSION, seeds=[1, 3, 4])
 
 
 def test_no_verdict_differs(comparison):

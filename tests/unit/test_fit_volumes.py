@@ -174,6 +174,20 @@ def test_a_nominated_pod_does_not_have_its_read_write_once_pod_claim_yet():
     assert judge(view, using("data"))["a"].fits
 
 
+def test_it_is_unknown_where_the_schedulers_pick_between_equal_volumes_decides():
+    small = {"storageClassName": "fast", "resources": {"requests": {"storage": "1Gi"}}}
+    picky = {"storageClassName": "fast", "accessModes": ["ReadWriteMany"], **TEN}
+    claims = [decode(Claim, n, NAMESPACE, spec=spec) for n, spec in (("x", small), ("y", picky))]
+    disks = [local(f"shared-{on}", on, accessModes=["ReadWriteMany"]) for on in "abc"]
+    disks += [
+        local("equal", "a"),
+        local("smaller", "b", size="9Gi"),
+        local("larger", "c", size="11Gi"),
+    ]
+    verdicts = judge(three_zones(STATIC, *claims, *disks), using("x", "y"))
+    assert [each.verdict for each in verdicts.values()] == ["unknown", "fits", "blocked"]
+
+
 def test_two_claims_cannot_take_the_same_free_volume():
     disks = [local("one", "a"), local("two", "a"), local("three", "b")]
     verdicts = judge(three_zones(unbound("x"), unbound("y"), STATIC, *disks), using("x", "y"))

@@ -76,6 +76,7 @@ def answers(view):
     def names(pods):
         return sorted(map(repr, pods))
 
+    victims = [pod("web", namespace="x"), pod("db", namespace="y")]
     return [
         names(view.all(Pod)),
         sorted(view.namespaces_of(Pod)),
@@ -85,7 +86,10 @@ def answers(view):
         ],
         {node: names(pods) for node, pods in view.nominated().items()},
         [names(view.select(ns, Selector.parse(s))) for ns in "xy" for s in ("app=web", "app!=web")],
-        [sorted((h, repr(t), names(p)) for h, t, p in view.anti_affinities(ns)) for ns in "xy"],
+        [
+            sorted((h, repr(t), names(p)) for h, t, p in view.anti_affinities(one))
+            for one in victims
+        ],
         [names(view.pods_claiming("x", "p")), names(view.pods_listening(80, "TCP"))],
     ]
 

@@ -50,7 +50,7 @@ def check(case: Case) -> Findings:
         return home == pod.namespace and term in mutual and term.selector.matches(other.labels)
 
     by_key: dict[str, dict[str, Reason]] = {}
-    for home, term, holders in view.anti_affinities(pod.namespace):
+    for home, term, holders in view.anti_affinities(pod):
         if (repels := _repels(case, term, home)) is False:
             continue
         key = term.topology_key

@@ -16,6 +16,12 @@ from placement.fit.verdicts import Reason
 
 NAME = "volume-provisioning"
 _NO_PROVISIONER = ("", "kubernetes.io/no-provisioner")
+_BY_CHANCE = Reason(
+    NAME,
+    "its claims compete for free volumes of one size, and the scheduler picks among them at random",
+    certain=False,
+    gist="claims that compete for volumes",
+)
 
 T = TypeVar("T")
 
@@ -79,9 +85,10 @@ class _Search:
             lambda each: [each.nodes],
         )
 
-    def volume(self, node: Node, taken: set[str]) -> Volume | None:
-        free = (v for v in self._volumes.near(node) if v.name not in taken and reaches(v, node))
-        return min(free, key=lambda volume: volume.size, default=None)
+    def volumes(self, node: Node) -> list[Volume]:
+        if self.claim.selected_node:
+            return []
+        return [volume for volume in self._volumes.near(node) if reaches(volume, node)]
 
     def cannot_provision(self, node: Node) -> Reason | None:
         storage_class, size = self._class, describe("storage", self.claim.spec.size)
@@ -122,16 +129,34 @@ def check(case: Case) -> Findings:
     ]
     if not searches or Volume in case.view.unreadable:  # which the claims' rule reports
         return
-    # As in the scheduler, the smallest claim chooses first, and takes the smallest volume.
     searches.sort(key=lambda search: search.claim.spec.size)
     for node in case.nodes:
-        taken: set[str] = set()
-        for search in searches:
-            claim = search.claim
-            if claim.selected_node not in ("", node.name):
-                message = f"its claim {claim.name} is getting a volume for {claim.selected_node}"
-                yield node.name, Reason(NAME, message, gist=message)
-            elif not claim.selected_node and (volume := search.volume(node, taken)):
-                taken.add(volume.name)
-            elif reason := search.cannot_provision(node):
-                yield node.name, reason
+        reasons = list(_bind(searches, node, lucky=False))
+        if reasons and len(searches) > 1 and not any(_bind(searches, node, lucky=True)):
+            reasons = [_BY_CHANCE]
+        yield from ((node.name, reason) for reason in reasons)
+
+
+def _bind(searches: list[_Search], node: Node, *, lucky: bool) -> Iterator[Reason]:
+    """As in the scheduler, the smallest claim chooses first, and takes the smallest volume.
+
+    Between volumes of one size the scheduler picks at random. With luck, it leaves those that a
+    later claim could use.
+    """
+    offers = [search.volumes(node) for search in searches]
+    taken: set[str] = set()
+    for position, search in enumerate(searches):
+        claim = search.claim
+        wanted = {volume.name for later in offers[position + 1 :] for volume in later}
+        free = [
+            (volume.size, (volume.name in wanted) == lucky, volume.name)
+            for volume in offers[position]
+            if volume.name not in taken
+        ]
+        if claim.selected_node not in ("", node.name):
+            message = f"its claim {claim.name} is getting a volume for {claim.selected_node}"
+            yield Reason(NAME, message, gist=message)
+        elif free:
+            taken.add(min(free)[-1])
+        elif reason := search.cannot_provision(node):
+            yield reason

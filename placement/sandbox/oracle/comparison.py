@@ -15,7 +15,13 @@ from placement.kube.api import Api
 from placement.sandbox.control_plane import ControlPlane
 from placement.sandbox.oracle import scheduler, world
 
-NODES, PROBES = 20, 125
+PROBES = 125
+# Small clusters have empty zones and lone pods; large ones give more verdicts for each write.
+_SIZES = (15, 45, 120)
+
+
+def nodes_in(seed: int) -> int:
+    return _SIZES[seed % len(_SIZES)]
 
 
 @dataclass
@@ -77,7 +83,7 @@ def read_mirror(api: Api) -> Mirror:
 
 
 def compare(version: str, seeds: Iterable[int]) -> Comparison:
-    """Each seed gives `NODES * PROBES` verdicts."""
+    """Each seed gives `nodes_in(seed) * PROBES` verdicts."""
     comparison = Comparison()
     with scratch_folder() as folder:
         plane = ControlPlane(folder, version, "oracle", mutating_policies=False)
@@ -86,7 +92,7 @@ def compare(version: str, seeds: Iterable[int]) -> Comparison:
             plane.start_api_server()
             world.prepare(plane.api)
             for seed in seeds:
-                generated = world.World(plane.api, seed, NODES)
+                generated = world.World(plane.api, seed, nodes_in(seed))
                 generated.build(PROBES)
                 mirror, feasible = read_mirror(plane.api), scheduler.feasible_nodes(plane)
                 for pod in mirror.pending():

@@ -17,6 +17,7 @@ class Storage:
         self._api, self._dice, self._prefix, self._nodes = api, dice, prefix, nodes
         self._driver, self._tracking = f"{prefix}.disk.example.com", f"{prefix}.lvm.example.com"
         self._made = 0
+        self._bound: list[str] = []
 
     def _name(self) -> str:
         self._made += 1
@@ -60,10 +61,11 @@ class Storage:
                 drivers = [{"name": self._driver, "nodeID": node, "allocatable": limit}]
                 self._create("CSINode", node, spec={"drivers": drivers})
             if dice.chance(0.2):
-                source = {"persistentVolumeName": self._volume({}, {})}
+                volume = dice.choice(self._bound) if dice.chance(0.6) else self._volume({}, {})
+                source = {"persistentVolumeName": volume}
                 spec = {"attacher": self._driver, "nodeName": node, "source": source}
                 self._create("VolumeAttachment", self._name(), spec=spec)
-            for _ in range(dice.choice((0, 1, 1, 2))):
+            for _ in range(dice.choice((0, 0, 1, 2))):
                 self._free_volume(node)
 
     def _volume(self, spec: Json, labels: Json) -> str:
@@ -83,7 +85,8 @@ class Storage:
         here = {"matchExpressions": [{"key": HOSTNAME, "operator": "In", "values": [node]}]}
         spec = {
             "storageClassName": f"{self._prefix}-{'local' if dice.chance(0.75) else 'zonal'}",
-            "capacity": {"storage": dice.choice(("2Gi", "10Gi", "10Gi"))},
+            # Never the same size twice: between equals, the scheduler picks at random.
+            "capacity": {"storage": f"{dice.choice((2000, 10000, 10000)) + self._made}Mi"},
             "accessModes": dice.choice((["ReadWriteOnce"], ["ReadWriteOnce", "ReadWriteMany"])),
             "volumeMode": "Block" if dice.chance(0.1) else "Filesystem",
             "nodeAffinity": {"required": {"nodeSelectorTerms": [here]}},
@@ -116,7 +119,8 @@ class Storage:
         elif dice.chance(0.55):
             labels = {dice.choice((ZONE, OLD_ZONE)): "__".join(dice.some(NODE_LABELS[ZONE]))}
             labels |= {REGION: "north"} if dice.chance(0.2) else {}
-        spec = modes | {"volumeName": self._volume(modes | where, labels)}
+        self._bound.append(self._volume(modes | where, labels))
+        spec = modes | {"volumeName": self._bound[-1]}
         done = {"pv.kubernetes.io/bind-completed": "yes"}
         return self._claim(namespace, name or self._name(), spec, annotations=done, **metadata)
 

@@ -54,7 +54,7 @@ class World:
         for name in self._nodes:
             self._add_node(name)
         storage.build()
-        for number in range(3 * len(self._nodes)):
+        for number in range(20 + 3 * len(self._nodes) // 2):
             self._add_resident(f"resident-{number}")
         for number in range(probes):
             self._add_probe(f"probe-{number}")
@@ -112,7 +112,7 @@ class World:
         for feature, chance in (
             (features.scarce_resources, 0.2 * ("resources" not in spec)),
             (features.host_port, 0.25),
-            (features.pod_anti_affinity, 0.05),
+            (features.pod_anti_affinity, 1.5 / len(self._nodes)),
         ):
             if dice.chance(chance):
                 feature(spec)
