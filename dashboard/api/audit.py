@@ -9,7 +9,7 @@ from asgiref.sync import sync_to_async
 from django.http import StreamingHttpResponse
 from django.utils import timezone
 from ninja import Path, Query, Router, Schema
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from dashboard.api.fields import Id, Moment
 from dashboard.api.problems import Problem
@@ -54,7 +54,8 @@ class ExportQuery(Filters):
     format: Literal["csv", "jsonl"] = "csv"
 
 
-class Record(Schema):
+# Not Ninja's Schema, which reads each field through Python, at several times the cost.
+class Record(BaseModel):
     id: int
     time: str = Field(json_schema_extra={"format": "date-time"})
     action: str

@@ -68,15 +68,15 @@ class Actor:
         """
         if self.manages:
             return Q()
-        rows = Q(pk__in=[])
+        rows = Q()
         for grant in self.grants:
-            part = (
-                Q(**{f"{cluster}__in": grant.clusters}) if grant.clusters else ~Q(**{cluster: ""})
-            )
+            part = ~Q(**{cluster: ""})
+            if grant.clusters:
+                part = Q(**{f"{cluster}__in": grant.clusters})
             if grant.namespaces:
                 part &= Q(**{f"{namespace}__in": grant.namespaces})
             rows |= part
-        return rows
+        return rows or Q(pk__in=[])  # an empty Q would match everything
 
     @property
     def manages(self) -> bool:

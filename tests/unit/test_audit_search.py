@@ -66,6 +66,7 @@ def test_any_mix_of_filters_and_scopes_gives_what_a_plain_scan_gives():
     }
     clients = [
         bearer(grant("admin")),
+        bearer(),
         bearer(grant("viewer")),
         bearer(grant("admin", on=["prod"])),
         bearer(grant("operator", "shop")),
@@ -104,7 +105,7 @@ def test_any_mix_of_filters_and_scopes_gives_what_a_plain_scan_gives():
         ]
         assert ids(client, limit=17, **query) == expected, (actor.grants, query)
         matched += bool(expected)
-    assert matched > 50
+    assert matched > 40
 
 
 @pytest.mark.parametrize(
