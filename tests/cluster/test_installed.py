@@ -16,7 +16,7 @@ import httpx
 import pytest
 from packaging.requirements import Requirement
 
-from placement.host import ports
+from placement.host import ports, programs
 from placement.host.children import Child
 from placement.kube import config
 from tests.support.stack import ROOT, Stack, clean_environment, is_running
@@ -135,10 +135,13 @@ def test_up_from_a_git_url(from_git, sandbox):
 
 
 def test_the_demo_from_a_wheel_shows_the_scene_keeps_to_itself_and_leaves_nothing(
-    from_wheel, tmp_path
+    from_wheel, sandbox, tmp_path
 ):
+    # `sandbox` has fetched the programs, which the dead proxy below would not let through.
+    programs.locate("redis-server", programs.REDIS)
     log, nowhere = tmp_path / "log", f"127.0.0.1:{ports.free_port()}"
-    env = clean_environment(tmp_path / "data", REDIS_URL=f"redis://{nowhere}")
+    settings = {"REDIS_URL": f"redis://{nowhere}", "HTTPS_PROXY": f"http://{nowhere}"}
+    env = clean_environment(tmp_path / "data", **settings)
     arguments = [command(from_wheel), "demo", f"--port={ports.free_port()}"]
     demo = Child("demo", arguments, env=env, log=log, cwd=tmp_path)
     try:
