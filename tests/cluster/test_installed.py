@@ -147,8 +147,13 @@ def test_the_demo_from_a_wheel_shows_the_scene_keeps_to_itself_and_leaves_nothin
     try:
         browser = signed_in(lambda: demo.check() or log.read_text())
         assert_serves_the_grid(browser, "demo")
-        kubeconfig = Path(re.search(r"KUBECONFIG=(\S+)", log.read_text())[1])
+        exported = dict(re.findall(r" ([A-Z_]+)=(\S+)", log.read_text()))
+        kubeconfig = Path(exported["KUBECONFIG"])
         assert_is_the_scene(browser, config.connect(kubeconfig=kubeconfig))
+        create = [command(from_wheel), "token", "create", "shell", "--role=operator"]
+        token = run(*create, env=clean_environment(tmp_path, **exported)).strip()
+        browser.headers["Authorization"] = f"Bearer {token}"
+        assert_moves_a_pod(browser)
 
         family = descendants(demo.pid)
         assert len(family) >= 9  # the control plane, `up` and its roles
@@ -160,6 +165,16 @@ def test_the_demo_from_a_wheel_shows_the_scene_keeps_to_itself_and_leaves_nothin
     assert "Traceback" not in log.read_text()
     assert not kubeconfig.parent.exists()
     assert not list((tmp_path / "data").glob("*.sqlite3"))
+
+
+def assert_moves_a_pod(client):
+    pods = client.get("/api/v1/clusters/demo/pods?selector=app=mailer").json()["items"]
+    move = {"kind": "move", "namespace": "shop", "pod": pods[0]["name"], "uid": pods[0]["uid"]}
+    accepted = client.post("/api/v1/clusters/demo/operations", json=move | {"target": "node-2"})
+    assert accepted.status_code == 202, accepted.text
+    path = f"/api/v1/operations/{accepted.json()['id']}"
+    until(lambda: client.get(path).json()["finished"])
+    assert client.get(path).json()["state"] == "succeeded"
 
 
 def assert_is_the_scene(browser, api):

@@ -1,3 +1,4 @@
+import warnings
 from argparse import ArgumentParser
 from typing import Any
 
@@ -23,7 +24,8 @@ class Command(BaseCommand):
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
         import uvicorn
 
-        settings_record.record_changes()
+        # WhiteNoise reads static files in a thread, and Django would tell the user so.
+        warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous")
         settings.ALLOWED_HOSTS.append(serving.in_url(serving.reachable(host)))
         config = uvicorn.Config(
             "dashboard.asgi:application",
@@ -37,4 +39,5 @@ class Command(BaseCommand):
         # Before listening, so that an open port means a server that works.
         config.load()
         serving_socket = ports.listen(host, port)
+        settings_record.record_changes()
         uvicorn.Server(config).run(sockets=[serving_socket])
