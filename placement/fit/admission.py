@@ -95,16 +95,41 @@ def _injected(
     return tuple(containers)
 
 
+def additions(running: PodSpec, origin: PodSpec | None) -> PodSpec:
+    """The running pod with only those requests and limits that its template did not name.
+
+    Webhooks add such, as does a limit range that Podyard may not read. An amount that merely
+    differs from the template's is a resize, which dies with the pod.
+    """
+    source = origin or running
+    named = {
+        each.name: {*each.requests, *each.limits}
+        for each in source.containers + source.init_containers
+    }
+
+    def added(container: Container) -> Container:
+        known = named.get(container.name, set())
+        return replace(
+            container,
+            requests={name: v for name, v in container.requests.items() if name not in known},
+            limits={name: v for name, v in container.limits.items() if name not in known},
+        )
+
+    return replace(
+        running,
+        containers=tuple(map(added, running.containers)),
+        init_containers=tuple(map(added, running.init_containers)),
+    )
+
+
 def admit(view: View, namespace: str, template: Template, like: PodSpec | None = None) -> PodSpec:
     """Defaulting and the built-in admission plugins.
 
-    `like` is an earlier pod of the workload. It stands in for kinds that cannot be read.
+    `like` is what `additions` found on an earlier pod. It fills in what nothing else sets.
     """
     spec, labels = template.spec, template.labels
     ranges = view.all(LimitRange, namespace)
-    earlier = (
-        like.containers + like.init_containers if like and LimitRange in view.unreadable else ()
-    )
+    earlier = like.containers + like.init_containers if like else ()
 
     def defaulted(container: Container) -> Container:
         requests, limits = {**container.limits, **container.requests}, container.limits

@@ -47,9 +47,12 @@ def replacement(view: View, pod: Pod) -> Pod:
         return successor
     template = _next_template(view, controller, pod)
     labels = {**template.labels, **{key: pod.labels[key] for key in _PER_POD if key in pod.labels}}
-    origin = _origin(view, controller, pod)
-    spec = admission.with_injections(template.spec, pod.spec, origin.spec if origin else None)
-    spec = admission.admit(view, pod.namespace, Template(labels, spec), like=pod.spec)
+    source = _origin(view, controller, pod)
+    origin = source.spec if source else None
+    spec = admission.with_injections(template.spec, pod.spec, origin)
+    spec = admission.admit(
+        view, pod.namespace, Template(labels, spec), admission.additions(pod.spec, origin)
+    )
     return replace(successor, labels=labels, spec=spec)
 
 

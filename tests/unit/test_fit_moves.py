@@ -1,6 +1,5 @@
 import pytest
 
-from placement.cluster.kinds import kind_of
 from placement.cluster.records import Deployment, LimitRange, ReplicaSet, Revision, StatefulSet
 from placement.fit import explaining
 from placement.fit.moves import judge_move
@@ -125,11 +124,18 @@ def test_a_toleration_that_an_edited_template_may_have_lost_is_not_counted_on():
     assert ways(three_zones(edited, old, node("b", taints=[TAINT])), old)["b"] == "blocked"
 
 
-def test_the_running_pod_stands_in_for_limit_ranges_that_cannot_be_read():
-    view, old = deployed("a", cpu=None, running={"cpu": "2"})
-    assert "cpu" not in replacement(view, old).requests
-    view.mark_unreadable(kind_of(LimitRange), "forbidden")
-    assert replacement(view, old).requests["cpu"] == 2000
+def test_a_request_that_admission_added_comes_back_unless_a_limit_range_now_sets_it():
+    view, old = deployed("a", cpu=None, running={"cpu": "2", "resources": {"example.com/nic": "1"}})
+    assert replacement(view, old).requests == old.requests
+    limits = [{"type": "Container", "defaultRequest": {"cpu": "3"}}]
+    view.put(decode(LimitRange, "defaults", NAMESPACE, spec={"limits": limits}))
+    assert replacement(view, old).requests == {**old.requests, "cpu": 3000}
+
+
+def test_a_request_that_the_template_has_dropped_does_not():
+    edited = workload(ReplicaSet, "web", manifests.template("web"), generation=2)
+    old = pod("web-1", "a", owner=edited, resources={"example.com/slot": "1"})
+    assert ways(three_zones(edited, old), old) == {"b": "fits", "c": "fits"}
 
 
 def test_a_template_that_names_its_node_goes_nowhere_else():
