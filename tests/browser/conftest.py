@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.grid_page import GridPage
 from tests.support.chromium import chromium
 
 expect.set_options(timeout=20_000)
@@ -23,9 +24,10 @@ def new_page(browser):
 
     def on_console(message):
         # Chromium logs every 4xx answer and lost connection, which tests provoke on purpose.
-        refused = message.text.startswith(("Failed to load resource", "WebSocket connection to"))
-        if message.type == "error" and (not refused or "/static/" in message.location["url"]):
-            errors.append(f"{message.text} ({message.location['url']})")
+        text, url = message.text, message.location["url"]
+        refused = text.startswith("Failed to load resource") and "/static/" not in url
+        if message.type == "error" and not (refused or text.startswith("WebSocket connection")):
+            errors.append(f"{text} ({url})")
 
     def open_page(**options):
         context = browser.new_context(**{"viewport": {"width": 1440, "height": 900}, **options})
@@ -56,3 +58,8 @@ def admin_session(browser, stack):
 def page(new_page, admin_session, stack):
     """A blank page, signed in as an admin. `page.goto("/history")` is relative to the stack."""
     return new_page(storage_state=admin_session, base_url=stack.url)
+
+
+@pytest.fixture
+def grid(page, stack, yard):
+    return GridPage(page, stack, yard)

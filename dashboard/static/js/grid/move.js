@@ -32,6 +32,7 @@ export function confirmMove(cluster, request, source) {
         field: "confirm_recreate",
         label: "Nothing will replace this pod. Delete it, and make it again from its manifest.",
         offered: ({ details }) => details.needs_confirmation,
+        required: true,
       },
       {
         field: "carry_slot",

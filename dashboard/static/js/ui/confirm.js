@@ -48,6 +48,7 @@ import { banner, notes } from "./notes.js";
  * @property {string} field
  * @property {string} label
  * @property {(preview: Preview) => boolean} offered
+ * @property {boolean} [required] where it is offered, nothing is sent until it is ticked
  */
 
 // crypto.randomUUID is missing on plain HTTP away from localhost.
@@ -151,7 +152,10 @@ export function confirmOperation(cluster, body, options) {
       facts.length > 0 && notes(facts),
     );
     for (const { choice, box, row } of boxes) row.hidden = !(box.checked || choice.offered(answer));
-    dialog.button.disabled = !answer.allowed;
+    const unticked = boxes.some(
+      ({ choice, box, row }) => choice.required && !row.hidden && !box.checked,
+    );
+    dialog.button.disabled = !answer.allowed || unticked;
   }
 
   fill(findings, el("p", { class: "muted" }, "Checking what would happen…"));

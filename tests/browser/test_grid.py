@@ -1,0 +1,235 @@
+"""What the grid shows of a real cluster."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from placement.sandbox import manifests
+from tests.browser.grid_page import GridPage, name_of
+from tests.support.chromium import serious_axe_findings
+from tests.support.waiting import until
+
+SLOT = "example.com/slot"
+LOOK = """(element) => [null, "::before"].map((part) => {
+    const style = getComputedStyle(element, part);
+    return ["background", "borderRadius", "boxShadow", "outline", "content"].map((p) => style[p]);
+}).join()"""
+
+
+def area(locator):
+    box = locator.bounding_box()
+    return box["width"] * box["height"]
+
+
+def remove(yard, pod):
+    yard.api.delete(f"/api/v1/namespaces/{yard.namespace}/pods/{pod}", grace=0)
+
+
+def test_tiles_and_bars_show_requests_against_allocatable(grid, yard):
+    node = yard.node(allocatable={"memory": "120Gi"}, resources={SLOT: "5"})
+    limited = {"resources": {"requests": {"memory": "15Gi"}, "limits": {"memory": "30Gi"}}}
+    yard.pod("half", node=node, cpu="10", memory="60Gi", resources={SLOT: "2"}, wait=False)
+    yard.pod("eighth", node=node, container=limited)
+    grid.open()
+
+    expect(grid.figure(node, "memory")).to_have_text("75 / 120 GiB")
+    expect(grid.figure(node, "cpu")).to_have_text("10 / 64")
+    expect(grid.figure(node, "pods")).to_have_text("2 / 110")
+    expect(grid.figure(node, SLOT)).to_have_text("2 / 5")
+    expect(grid.card(node).locator(".card-load")).to_have_text("59%of capacity")
+    memory = grid.card(node).locator('[data-resource="memory"]')
+    expect(memory).to_have_attribute("title", re.compile("Limits: 30 GiB"))
+    room = area(grid.card(node).locator(".tiles"))
+    assert area(grid.tile("half")) / room == pytest.approx(1 / 2, abs=0.01)
+    assert area(grid.tile("eighth")) / room == pytest.approx(1 / 8, abs=0.01)
+
+    grid.choose("Size", SLOT)
+    until(lambda: area(grid.tile("half")) / room == pytest.approx(2 / 5, abs=0.01))
+
+    grid.page.get_by_role("button", name="Lines").click()
+    grid.dialog.get_by_label("Target line").fill("40")
+    grid.dialog.get_by_label("Alarm line").fill("30")
+    grid.page.keyboard.press("Enter")
+    expect(grid.dialog).to_be_visible()
+    grid.dialog.get_by_label("Alarm line").fill("50")
+    grid.page.keyboard.press("Enter")
+    grid.choose("Size", "memory")
+    expect(grid.card(node).locator(".card-load")).to_have_text("59%past alarm")
+
+    grid.tile("eighth").click()
+    row = grid.panel.get_by_role("row", name="Memory")
+    expect(row).to_have_text(re.compile(r"Memory15 GiB[\d.]+ [MG]iB30 GiB"))
+
+
+def test_updates_move_no_tile_and_pull_none_from_under_the_pointer(grid, yard):
+    first, second = yard.nodes(2)
+    for name in "abc":
+        yard.pod(name, node=first, memory="20Gi", wait=False)
+    grid.open()
+    expect(grid.tiles(first)).to_have_count(3)
+    places = {name: grid.tile(name).bounding_box() for name in "abc"}
+
+    remove(yard, "a")
+    expect(grid.tiles(first)).to_have_count(2)
+    yard.pod("z", node=first, memory="20Gi", wait=False)
+    expect(grid.tile("z")).to_be_visible()
+    assert [grid.tile(name).bounding_box() for name in "zbc"] == list(places.values())
+
+    grid.tile("b").hover()
+    newcomer = yard.node("a-first-by-name")
+    remove(yard, "b")
+    expect(grid.tile("b")).to_have_class("tile gone")
+    expect(grid.page.locator("#match-count")).to_have_text("2 pods on 3 nodes")
+    assert grid.tile("b").bounding_box() == places["b"]
+
+    grid.page.mouse.move(0, 0)
+    expect(grid.tile("b")).to_have_count(0)
+    until(lambda: grid.order() == [newcomer, first, second])
+
+
+def test_each_kind_of_trouble_looks_distinct_and_passes_axe(grid, yard, sandbox):
+    taint = {"key": "dedicated", "effect": "NoSchedule"}
+    plain, down, pressed = yard.nodes(3)
+    cordoned = yard.node(unschedulable=True)
+    yard.daemon_set("agent", memory="20Gi", wait=False)
+    for name in "fine", "looping", "leaving":
+        yard.pod(name, node=plain, memory="20Gi", wait=False)
+    yard.pod("free", node=plain, cpu=None, memory=None)
+    yard.pod("huge", memory="900Gi", wait=False)
+    yard.inject("crash-loop", pod="looping")
+    yard.inject("linger", pod="leaving")
+    yard.api.delete(f"/api/v1/namespaces/{yard.namespace}/pods/leaving")
+    sandbox.kubelets.set_ready(down, False)
+    pressure = {"conditions": [{"type": "MemoryPressure", "status": "True"}]}
+    yard.api.patch(f"/api/v1/nodes/{pressed}/status", {"status": pressure}, "strategic")
+    yard.api.patch(f"/api/v1/nodes/{plain}", {"spec": {"taints": [yard.taint, taint]}})
+    agent = name_of(until(lambda: yard.ready_pods("agent", node=plain))[0])
+    grid.open(colour="namespace")
+
+    flags = {plain: "Tainted", down: "NotReady", pressed: "MemoryPressure", cordoned: "Cordoned"}
+    for node, word in flags.items():
+        expect(grid.card(node).locator(".badge").first).to_have_text(word)
+    assert len({grid.card(node).locator(".tank").evaluate(LOOK) for node in flags}) == len(flags)
+    words = {
+        "fine": "20 GiB, Ready",
+        "looping": "Crash-looping",
+        "leaving": "Terminating",
+        "huge": "900 GiB, Pending",
+        "free": "Ready, No requests",
+        agent: "20 GiB, Ready, DaemonSet",
+    }
+    for pod, word in words.items():
+        expect(grid.tile(pod)).to_have_accessible_name(f"{pod}, {word}")
+    assert len({grid.tile(pod).evaluate(LOOK) for pod in words}) == len(words)
+
+    grid.page.get_by_role("button", name="Attention").click()
+    for title, item in [
+        ("Nodes not ready", down),
+        ("under pressure", pressed),
+        ("Crash-looping", "looping"),
+        ("Pending", "huge"),
+        ("no requests", "free"),
+    ]:
+        expect(grid.panel.locator("section", has_text=title)).to_contain_text(item)
+    assert serious_axe_findings(grid.page) == []
+
+    grid.page.get_by_role("button", name="Switch between light and dark").click()
+    grid.panel.get_by_role("button", name="huge").click()
+    expect(grid.panel).to_contain_text("FailedScheduling")
+    expect(grid.page.locator("html")).to_have_attribute("data-theme", "dark")
+    assert serious_axe_findings(grid.page) == []
+
+    grid.page.set_viewport_size({"width": 380, "height": 740})
+    grid.page.keyboard.press("Escape")
+    until(lambda: grid.cards.evaluate_all("cards => cards.every((c) => c.offsetLeft === 16)"))
+    assert grid.page.evaluate("document.body.scrollWidth") == 380
+    assert serious_axe_findings(grid.page) == []
+
+
+def test_grouping_sorting_and_searching_are_kept_in_the_url(grid, yard):
+    a1, a2, b1 = (yard.node(zone=zone, labels={"rack": zone[::-1]}) for zone in ("za", "za", "zb"))
+    yard.deployment("web", on={a1: 1, a2: 2, b1: 1}, memory="10Gi", labels={"tier": "front"})
+    yard.pod("db", node=b1, memory="40Gi", labels={"tier": "back"})
+    page = grid.open().page
+    lit = page.locator("#sheet .tile:not(.dim)")
+
+    grid.choose("Sort", "fullest")
+    until(lambda: grid.order() == [b1, a2, a1])
+    grid.choose("Group", "zone")
+    expect(page.locator(".heading").first).to_contain_text("za2 nodes · 3 pods")
+    expect(page.locator(".heading").first).to_contain_text("Memory 30 / 256 GiB · 12% of capacity")
+    assert grid.order() == [a2, a1, b1]
+    grid.choose("Group", "label:rack")
+    expect(page.locator(".heading h2")).to_have_text(["az", "bz"])
+
+    selector = page.get_by_label("Label selector")
+    selector.fill("tier in (back")
+    expect(selector).to_have_accessible_description(re.compile("Write a selector as"))
+    selector.fill("rack=az")
+    expect(page.locator("#match-count")).to_have_text("3 pods on 2 nodes")
+    selector.fill("tier notin (front), app")
+    expect(lit).to_have_text(["db 40 GiB"])
+    grid.choose("Namespace", yard.namespace)
+    grid.choose("Colour", "status")
+    expect(page).to_have_url(re.compile("colour=status"))
+
+    page.reload()
+    expect(page.locator(".heading h2")).to_have_text(["bz"])
+    expect(lit).to_contain_class("by-ready")
+    expect(selector).to_have_value("tier notin (front), app")
+    expect(page.get_by_label("Sort")).to_have_value("fullest")
+    page.get_by_label("Find a pod or node").fill("<b>no such pod")
+    expect(page.get_by_role("heading", name="No node matches")).to_be_visible()
+
+    grid.open(zoom="many", sort="__proto__", alarm="7", show="nothing/at/all")
+    grid.tile(name_of(yard.pods("web")[0])).click()
+    grid.panel.get_by_role("button", name="web", exact=True).click()
+    expect(lit).to_have_count(4)
+    by_zone, by_node = (grid.panel.locator("section", has_text=t) for t in ("By zone", "By node"))
+    expect(by_zone.get_by_role("listitem")).to_have_text(["za3", "zb1"])
+    expect(by_node.get_by_role("listitem")).to_have_text([f"{a2}2", f"{a1}1", f"{b1}1"])
+    page.go_back()
+    expect(lit).to_have_count(5)
+
+
+def test_a_lost_connection_shows_at_once_and_heals(grid, yard, stack):
+    node = yard.node()
+    page = grid.open().page
+    expect(page.locator("#connection")).to_have_text("Live")
+
+    with stack.paused("watcher"):
+        stack.kill("web", wait=False)
+        expect(page.locator("#stale")).to_contain_text("Not current since")
+        expect(page.locator("#connection")).to_have_text("Stale")
+        yard.pod("meanwhile", node=node, wait=False)
+
+    expect(grid.tile("meanwhile")).to_be_visible()
+    expect(page.locator("#connection")).to_have_text("Live")
+    expect(page.locator("#stale")).to_be_empty()
+
+
+def test_an_outsider_sees_used_room_and_a_revoked_user_nothing(new_page, yard, stack):
+    node = yard.node()
+    yard.pod("mine", node=node, memory="32Gi", wait=False)
+    theirs = manifests.template("secret", memory="64Gi", nodeName=node)
+    theirs = manifests.path(yard.create(manifests.pod("default", f"s-{yard.namespace}", theirs)))
+    user = f"viewer-{yard.namespace}"
+    scope = "--role=viewer", f"--namespace={yard.namespace}"
+    link = re.search(r"/sign-in\S+", stack.run("user", "create", user, *scope).stdout)[0]
+    page = new_page(base_url=stack.url)
+    page.goto(link)
+    try:
+        grid = GridPage(page, stack, yard).open()
+        expect(grid.figure(node, "memory")).to_have_text("96 / 128 GiB")
+        expect(grid.card(node).locator(".hidden-room")).to_have_text("1 pod in other namespaces")
+        expect(grid.tiles(node)).to_have_count(1)
+        expect(grid.card(node).get_by_role("button", name="Extended resources")).to_have_count(0)
+        grid.drag("mine", node)
+        expect(grid.panel).to_be_hidden()
+    finally:
+        yard.api.delete(theirs, grace=0)
+
+    stack.run("user", "disable", user)
+    expect(page.get_by_role("heading", name="You cannot see this cluster")).to_be_visible()
+    expect(grid.card(node)).to_be_hidden()
