@@ -79,6 +79,28 @@ class Mover:
         return self.ends(self.start(body), state)
 
 
+def waiting_volume(yard):
+    """A generic ephemeral volume, of a class that binds only once a node has been chosen."""
+    storage = yard.create(
+        {
+            "apiVersion": "storage.k8s.io/v1",
+            "kind": "StorageClass",
+            "metadata": {"name": yard.namespace},
+            "provisioner": "kubernetes.io/no-provisioner",
+            "volumeBindingMode": "WaitForFirstConsumer",
+        }
+    )["metadata"]["name"]
+    common = {"storageClassName": storage, "accessModes": ["ReadWriteOnce"]}
+    for index in range(4):
+        disk = {**common, "capacity": {"storage": "1Gi"}, "hostPath": {"path": "/scratch"}}
+        metadata = {"name": f"{yard.namespace}-{index}"}
+        yard.create(
+            {"apiVersion": "v1", "kind": "PersistentVolume", "metadata": metadata, "spec": disk}
+        )
+    claim = {**common, "resources": {"requests": {"storage": "1Gi"}}}
+    return [{"name": "scratch", "ephemeral": {"volumeClaimTemplate": {"spec": claim}}}]
+
+
 def step_names(operation):
     return [step["name"] for step in operation["steps"]]
 

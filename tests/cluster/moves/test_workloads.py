@@ -1,7 +1,7 @@
 """Each kind of pod arrives where it was sent."""
 
 from placement.sandbox import manifests
-from tests.support.moving import assert_clean, frozen, move_body, step_names
+from tests.support.moving import assert_clean, frozen, move_body, step_names, waiting_volume
 from tests.support.waiting import until
 
 
@@ -166,28 +166,6 @@ def test_a_pending_pod_is_placed(yard, mover, sandbox):
     placed = mover.ends(operation, "succeeded")
     assert (placed["result"]["strategy"], placed["reverse"]) == ("place", None)
     assert yard.get_pod(pod["metadata"]["name"])["spec"]["nodeName"] == there
-
-
-def waiting_volume(yard):
-    """A generic ephemeral volume, of a class that binds only once a node has been chosen."""
-    storage = yard.create(
-        {
-            "apiVersion": "storage.k8s.io/v1",
-            "kind": "StorageClass",
-            "metadata": {"name": yard.namespace},
-            "provisioner": "kubernetes.io/no-provisioner",
-            "volumeBindingMode": "WaitForFirstConsumer",
-        }
-    )["metadata"]["name"]
-    common = {"storageClassName": storage, "accessModes": ["ReadWriteOnce"]}
-    for index in range(4):
-        disk = {**common, "capacity": {"storage": "1Gi"}, "hostPath": {"path": "/scratch"}}
-        metadata = {"name": f"{yard.namespace}-{index}"}
-        yard.create(
-            {"apiVersion": "v1", "kind": "PersistentVolume", "metadata": metadata, "spec": disk}
-        )
-    claim = {**common, "resources": {"requests": {"storage": "1Gi"}}}
-    return [{"name": "scratch", "ephemeral": {"volumeClaimTemplate": {"spec": claim}}}]
 
 
 def test_a_pod_with_an_ephemeral_volume_goes_by_gate_and_affinity(yard, mover):

@@ -1,0 +1,67 @@
+"""Podyard's own faults, at every step. The cluster is well, so each move must end as planned."""
+
+import time
+
+import pytest
+
+from placement.operations.moves.kind import Move
+from tests.support.faults import matrix, scenes, trials
+from tests.support.faults.traps import Trap, break_connection
+from tests.support.faults.trials import Trial, wave
+from tests.support.waiting import until
+
+RESUME_SECONDS = 30
+
+
+def possible(rig, *, before):
+    everywhere = matrix.everywhere(before=before)
+    return [case for case in everywhere if rig.has_gates or case[0] is not scenes.GATE]
+
+
+def in_waves(rig, all_trials, outage=None):
+    for first in range(0, len(all_trials), matrix.WAVE):
+        wave(rig, all_trials[first : first + matrix.WAVE], outage)
+    trials.assert_all_struck_and_sound(all_trials)
+    return all_trials
+
+
+@pytest.mark.parametrize("outage", matrix.OUTAGES)
+def test_an_outage(rig, report, outage):
+    done = in_waves(rig, matrix.parked(rig, possible(rig, before=True)), matrix.OUTAGES[outage])
+    report(f"{outage} at each of {len(done)} points")
+
+
+def test_a_call_that_times_out_after_it_took_effect(rig, report):
+    done = in_waves(rig, matrix.unanswered(rig, possible(rig, before=False)))
+    report(f"no answer at each of {len(done)} points")
+
+
+def test_a_connection_that_breaks(rig, report):
+    cases = possible(rig, before=True)
+    done = in_waves(rig, [Trial(rig, plot, Trap(at, break_connection)) for plot, at in cases])
+    report(f"a broken connection at each of {len(done)} points")
+
+    # The list of points is written by hand, so it is held against what the moves really did.
+    listed = {(point.step, point.call) for _, point in cases}
+    assert {step for step, _ in listed} == {step.name for step in Move.steps}
+    made = {(step, call.name) for trial in done for step, call in trial.writes if step}
+    assert {call for _, call in made} <= {call for _, call in listed} | {"PATCH jobs"}
+
+
+def test_moves_resume_soon_after_everything_is_killed(rig, report):
+    parked = matrix.parked(rig, matrix.cases([scenes.START_FIRST], before=False))
+    took = []
+
+    def kill_and_time(rig):
+        rig.stack.kill_all()
+        turns = {trial.id: rig.ledger.get(trial.id).turn for trial in parked}
+        began = time.monotonic()
+        rig.stack.start(wait=False)
+        until(lambda: all(rig.ledger.get(key).turn > turn for key, turn in turns.items()))
+        took.append(time.monotonic() - began)
+
+    wave(rig, parked, kill_and_time)
+
+    report(f"all {len(parked)} moves had resumed {took[0]:.1f} s after the restart")
+    trials.assert_all_struck_and_sound(parked)
+    assert took[0] <= RESUME_SECONDS

@@ -1,0 +1,151 @@
+"""Stopping a move at a chosen call to the API server, from outside Podyard."""
+
+import contextlib
+import json
+import re
+import sqlite3
+import threading
+from collections import defaultdict
+from dataclasses import dataclass
+
+from placement.kube import marks
+from tests.support.faults.proxy import HangUp
+
+
+@dataclass(frozen=True)
+class Point:
+    """The `nth` such call in a step, with the call either still to be made or just made."""
+
+    step: str
+    call: str
+    after: bool = True
+    nth: int = 1
+
+    def __str__(self):
+        nth = f" no. {self.nth}" if self.nth > 1 else ""
+        return f"{self.step}, {'after' if self.after else 'before'} {self.call}{nth}"
+
+
+@dataclass(frozen=True)
+class Row:
+    id: str
+    namespace: str
+    state: str
+    step: str
+    turn: int
+
+
+class Ledger:
+    """Reads the stack's database, which can be asked while none of its processes can."""
+
+    def __init__(self, data_dir):
+        self._address = f"file:{data_dir}/podyard.sqlite3?mode=ro"
+
+    def get(self, operation):
+        return self._first("id = ?", operation.replace("-", ""))
+
+    def running_in(self, namespace):
+        return self._first("state = 'running' AND namespace = ?", namespace)
+
+    def _first(self, condition, value):
+        query = (
+            f"SELECT id, namespace, state, steps, turn FROM operations_operation WHERE {condition}"
+        )
+        with contextlib.closing(sqlite3.connect(self._address, uri=True, timeout=30)) as database:
+            found = database.execute(query, [value]).fetchone()
+        if found is None:
+            return None
+        *named, steps, turn = found
+        return Row(*named, (json.loads(steps) or [{"name": ""}])[-1]["name"], turn)
+
+
+class Trap:
+    """Springs once. `act` is given the call, and may delay it or raise `HangUp`."""
+
+    def __init__(self, point, act):
+        self.point = point
+        self.act = act
+        self.sprung = False
+        self._passed = 0
+
+    def before(self, call, step):
+        self._spring_if(not self.point.after and self._passed + 1 == self.point.nth, call, step)
+
+    def after(self, call, step):
+        # A write that conflicts has done nothing, and is sent again.
+        if self._matches(call, step) and call.answer.status != 409:
+            self._passed += 1
+            self._spring_if(self.point.after and self._passed == self.point.nth, call, step)
+
+    def _matches(self, call, step):
+        return (step, call.name) == (self.point.step, self.point.call)
+
+    def _spring_if(self, due, call, step):
+        if due and not self.sprung and self._matches(call, step):
+            self.sprung = True
+            self.act(call)
+
+
+class Park(Trap):
+    """Keeps the move where it is until `release`, so that one outage can strike many moves."""
+
+    def __init__(self, point):
+        super().__init__(point, self._wait)
+        self._released = threading.Event()
+
+    def release(self):
+        self._released.set()
+
+    def before(self, call, step):
+        if self.sprung:  # The parked call has timed out, and the move is trying again.
+            self._wait(call)
+        super().before(call, step)
+
+    def _wait(self, call):
+        while not (self._released.wait(0.05) or call.caller_left()):
+            pass
+        if call.caller_left():
+            raise HangUp
+
+
+def break_connection(call):
+    raise HangUp
+
+
+class Trapper:
+    """Tells which move and step each call belongs to, keeps the writes, and springs the traps."""
+
+    def __init__(self):
+        self.ledger = None
+        self.traps = defaultdict(list)
+        self.writes = defaultdict(list)
+        """For each namespace, (step, call) in the order of their answers."""
+
+    def handle(self, call):
+        row = self._move_of(call)
+        namespace, step = (row.namespace, row.step) if row else (call.namespace, "")
+        traps = self.traps[namespace]
+        for trap in traps:
+            trap.before(call, step)
+        call.forward()
+        if call.method != "GET":
+            self.writes[namespace].append((step, call))
+        for trap in traps:
+            trap.after(call, step)
+
+    def withhold(self, call):
+        """No answer, until a write times out. A read waits far longer than the move's lease, so
+        it gets its stale answer once another turn has begun."""
+        began = self._move_of(call)
+        while not call.caller_left(within=0.2):
+            if call.method == "GET" and self.ledger.get(began.id).turn != began.turn:
+                return
+        raise HangUp
+
+    def _move_of(self, call):
+        if self.ledger is None:
+            return None
+        if call.namespace == marks.NAMESPACE:
+            named = re.search(r"move-([0-9a-f-]{36})", f"{call.object} {call.body.decode()}")
+            return named and self.ledger.get(named[1])
+        return self.ledger.running_in(call.namespace) if call.namespace in self.traps else None
