@@ -52,7 +52,15 @@ def install(source, folder):
     package declares: an import of anything else fails as it would for a user.
     """
     venv.create(folder, symlinks=True)
-    pip = [folder / "bin/python", "-m", "pip", "install", "--no-index", "--no-build-isolation"]
+    pip = [
+        folder / "bin/python",
+        "-m",
+        "pip",
+        "install",
+        "-q",
+        "--no-index",
+        "--no-build-isolation",
+    ]
     run(*pip, source, env=os.environ | {"PYTHONPATH": str(PACKAGES)}, cwd=folder)
     (packages,) = folder.glob("lib/*/site-packages")
     (podyard,) = metadata.distributions(path=[str(packages)])
