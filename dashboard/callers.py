@@ -17,6 +17,7 @@ from dashboard.rates import Limit
 from placement.access import actors
 from placement.access.actors import Actor
 from placement.access.models import User
+from placement.live import clusters
 
 P = ParamSpec("P")
 R = TypeVar("R", bound=HttpResponseBase)
@@ -72,6 +73,12 @@ def page(
         return view(admit(request, actor), *args, **kwargs)
 
     return never_cache(ensure_csrf_cookie(guarded))
+
+
+def only_cluster(request: Request) -> str | None:
+    """For the masthead of a page that is about no one cluster."""
+    names = [name for name in clusters.names() if request.auth.sees(name)]
+    return names[0] if len(names) == 1 else None
 
 
 def address(request: HttpRequest) -> str:

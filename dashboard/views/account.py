@@ -8,7 +8,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
 from dashboard import accounts, refusals
-from dashboard.callers import BY_LINK_KEY, Request, address, page
+from dashboard.callers import BY_LINK_KEY, Request, address, only_cluster, page
 from placement.access import throttle
 from placement.access.actors import Role
 from placement.access.errors import Unacceptable
@@ -36,6 +36,7 @@ def account(request: Request) -> HttpResponse:
     context = {
         "needs_current": needs_current,
         "error": error,
+        "cluster": only_cluster(request),
         "saved": request.session.pop("saved", False),
     }
     response = render(request, "account.html", context, status=422 if error else 200)
@@ -46,14 +47,14 @@ def account(request: Request) -> HttpResponse:
 @page
 def users(request: Request) -> HttpResponse:
     request.auth.require(Role.ADMIN, None)
-    return render(request, "users.html")
+    return render(request, "users.html", {"cluster": only_cluster(request)})
 
 
 @require_safe
 @page
 def tokens(request: Request) -> HttpResponse:
     request.auth.require(Role.ADMIN, None)
-    return render(request, "tokens.html")
+    return render(request, "tokens.html", {"cluster": only_cluster(request)})
 
 
 def _check(request: Request, user: User, needs_current: bool) -> None:

@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from dashboard.callers import Request, page
+from dashboard.callers import Request, only_cluster, page
 from placement.access.actors import Role
 from placement.audit.models import Event
 from placement.live import clusters
@@ -19,7 +19,7 @@ from placement.operations.models import Operation
 def history(request: Request) -> HttpResponse:
     names = [name for name in clusters.names() if request.auth.sees(name)]
     chosen = request.GET.get("cluster")
-    cluster = chosen if chosen in names else names[0] if len(names) == 1 else None
+    cluster = chosen if chosen in names else only_cluster(request)
     return render(request, "history.html", {"clusters": names, "cluster": cluster})
 
 
@@ -28,7 +28,7 @@ def history(request: Request) -> HttpResponse:
 def record(request: Request, id: int) -> HttpResponse:
     if not Event.objects.filter(request.auth.readable(), pk=id).exists():
         raise Missing(f"There is no record {id} that you may read. It may have been pruned.")
-    return render(request, "record.html", {"id": id})
+    return render(request, "record.html", {"id": id, "cluster": only_cluster(request)})
 
 
 @require_safe

@@ -15,6 +15,15 @@ from placement.audit.models import Event
 # Ids follow time, unless a clock was set back. This many records past each end allow for that.
 _CLOCK_SLACK = 1_000
 MOST_CHARTED = 50_000
+_KINDS = (
+    "Deployment",
+    "StatefulSet",
+    "ReplicaSet",
+    "ReplicationController",
+    "DaemonSet",
+    "Job",
+    "Pod",
+)
 
 
 @dataclass(frozen=True)
@@ -43,7 +52,7 @@ class Filter:
             "actor": self.actor,
             "cluster": self.cluster,
             "namespace": self.namespace,
-            "workload": self.workload,
+            "workload__in": self.workload and _spellings(self.workload),
             "pod": self.pod,
             "operation": self.operation,
             "action": self.action,
@@ -74,6 +83,11 @@ class Hour:
     total: int
     failed: int
     refused: int
+
+
+def _spellings(workload: str) -> list[str]:
+    """Records say `Deployment/web`, and people type `web`."""
+    return [workload] if "/" in workload else [workload, *(f"{k}/{workload}" for k in _KINDS)]
 
 
 def page(wanted: Filter, limit: int, before: int | None = None, after: int = 0) -> list[Event]:

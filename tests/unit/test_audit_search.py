@@ -147,6 +147,13 @@ def test_a_record_outside_the_scope_is_in_no_answer():
     assert client.get("/api/v1/audit/activity").json()["items"][0]["total"] == 1
 
 
+def test_a_workload_is_found_with_or_without_its_kind():
+    for workload in "Deployment/web", "StatefulSet/web", "Deployment/web-2":
+        write(workload=workload)
+    client = bearer(grant("viewer"))
+    assert (ids(client, workload="web"), ids(client, workload="Deployment/web")) == ([2, 1], [1])
+
+
 def test_after_gives_only_newer_records():
     _, second, third = write(), write(), write()
     assert ids(bearer(grant("viewer")), after=second.id) == [third.id]

@@ -112,7 +112,7 @@ function ticks(bars, hours) {
   const byDay = bars.length * hours > 48;
   const places = [...bars.entries()].filter(
     ([at, bar]) =>
-      at < bars.length * 0.95 &&
+      at < bars.length * 0.92 &&
       (!byDay || days.format(bar.start) !== days.format(bar.start - hours * HOUR_MS)),
   );
   const every = Math.ceil(places.length / MOST_TICKS);

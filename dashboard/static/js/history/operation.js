@@ -11,7 +11,7 @@ import * as parts from "./parts.js";
 
 /**
  * @typedef {import("../ui/confirm.js").Operation & {
- *   cluster: string, workload: string, checks?: {message: string}[]
+ *   cluster: string, workload: string, checks: {message: string, level?: string}[]
  * }} Operation
  */
 
@@ -45,10 +45,13 @@ async function follow() {
  * @param {parts.AuditRecord[]} records oldest first
  */
 function show(operation, records) {
-  const { state, message, checks = [], steps } = operation;
+  const { state, message, checks, steps } = operation;
   const before = records.find((record) => record.before)?.before;
   const ending = records.findLast((record) => record.outcome === state);
-  const passed = checks.map(({ message }) => ({ tone: /** @type {const} */ ("good"), message }));
+  const passed = checks.map(({ message, level }) => ({
+    tone: /** @type {"warn" | "good"} */ (level === "warning" ? "warn" : "good"),
+    message,
+  }));
   document.title = `${operation.summary} · Podyard`;
   fill(
     sheet,
@@ -121,8 +124,10 @@ function request(operation) {
 
 /** @param {Operation} operation */
 function timeline({ steps, state }) {
+  // Steps that undo a failure come after the one that failed, so then none can be called good.
+  const earlier = state === "succeeded" ? "good" : "info";
   const items = steps.map(({ title, message, started, finished }, at) => {
-    const tone = at < steps.length - 1 ? "good" : (parts.TONES[state] ?? "info");
+    const tone = at < steps.length - 1 ? earlier : (parts.TONES[state] ?? "info");
     return el(
       "li",
       { class: tone },
@@ -139,7 +144,8 @@ function timeline({ steps, state }) {
 function recordTable(records) {
   if (!records.length) return el("p", { class: "empty" }, "Its records have been pruned.");
   const head = ["Time", "Actor", "Outcome", "What"].map((text) => el("th", {}, text));
-  const rows = records.map(({ id, time, actor, outcome, message }) =>
+  const asksAndEnds = records.filter((record) => record.outcome !== "step");
+  const rows = asksAndEnds.map(({ id, time, actor, outcome, message }) =>
     el(
       "tr",
       {},
@@ -149,12 +155,16 @@ function recordTable(records) {
       el("td", {}, el("a", { href: siteUrl(`history/${id}`) }, message || outcome)),
     ),
   );
-  return el(
-    "table",
-    { class: "table records" },
-    el("thead", {}, el("tr", {}, head)),
-    el("tbody", {}, rows),
-  );
+  const all = parts.toHistory("All its records, with the steps", { operation: id, steps: "true" });
+  return [
+    el(
+      "table",
+      { class: "table records" },
+      el("thead", {}, el("tr", {}, head)),
+      el("tbody", {}, rows),
+    ),
+    el("p", { class: "foot" }, all),
+  ];
 }
 
 /**

@@ -135,12 +135,15 @@ export const section = (title, body, style = "") =>
  */
 export function showChange(before, after, afterName = "After") {
   const [was, is] = [new Map(flattened(before)), new Map(flattened(after))];
-  const names = [...new Set([...was.keys(), ...is.keys()])];
-  if (!names.length) return null;
-  if (!was.size) return section("Details", facts([...is]));
+  const rest = [...is].filter(([name, text]) => text && !was.has(name));
+  if (!was.size) return rest.length ? section("Details", facts(rest)) : null;
   const cell = (/** @type {string | undefined} */ text, changed = false) =>
-    el("td", { class: text ? changed && "changed" : "muted" }, text || "none");
-  const rows = names.map((name) =>
+    el(
+      "td",
+      { class: text ? changed && "changed" : "muted" },
+      text || (text === undefined ? "–" : "none"),
+    );
+  const rows = [...was.keys()].map((name) =>
     el(
       "tr",
       {},
@@ -151,7 +154,11 @@ export function showChange(before, after, afterName = "After") {
   );
   const head = el("tr", {}, ...["Value", "Before", afterName].map((text) => el("th", {}, text)));
   const table = el("table", { class: "table" }, el("thead", {}, head), el("tbody", {}, rows));
-  return section("Before and after", table, "flush");
+  return section(
+    "Before and after",
+    [table, rest.length > 0 && el("div", { class: "foot" }, facts(rest))],
+    "flush",
+  );
 }
 
 /**
