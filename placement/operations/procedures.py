@@ -1,4 +1,7 @@
 from placement.operations.kinds import register
 from placement.operations.moves.kind import Move
+from placement.operations.nodes.controls import Cordon, Label, SetTaints, Uncordon
 
 register(Move())
+for control in Cordon(), Uncordon(), Label(), SetTaints():
+    register(control)

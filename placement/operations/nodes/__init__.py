@@ -1,0 +1,1 @@
+"""Cordons, labels and taints, as operations."""

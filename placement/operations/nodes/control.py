@@ -1,0 +1,113 @@
+"""What the node controls share. Each sets named values on one node, and leaves the rest alone."""
+
+from abc import abstractmethod
+from typing import TypeVar
+
+import msgspec
+
+from placement.access import gate
+from placement.cluster.records import Node
+from placement.kube import nodes
+from placement.kube.api import Api, Json
+from placement.live.errors import Missing
+from placement.operations.kinds import (
+    Asker,
+    Finish,
+    Kind,
+    Note,
+    Outcome,
+    Preview,
+    Refused,
+    Request,
+    Run,
+    Step,
+)
+from placement.operations.models import Operation, State
+from placement.operations.names import Name
+from placement.operations.nodes.effects import effects
+
+
+class NodeRequest(Request):
+    node: Name
+
+
+class Progress(msgspec.Struct):
+    uid: str = ""
+    #: The values as they were just before the write, for the undo.
+    replaced: Json | None = None
+
+
+R = TypeVar("R", bound=NodeRequest)
+
+
+class Control(Kind[R, Progress]):
+    progress_type = Progress
+
+    def __init__(self) -> None:
+        self.steps = (Step("write", "Change the node", self._act),)
+
+    @abstractmethod
+    def summary(self, request: R) -> str: ...
+
+    @abstractmethod
+    def values(self, node: Node, request: R) -> Json:
+        """The node's values for all that the request names."""
+
+    @abstractmethod
+    def applied(self, node: Node, request: R) -> Node: ...
+
+    @abstractmethod
+    def write(self, api: Api, node: Node, request: R) -> None: ...
+
+    @abstractmethod
+    def asking_for(self, values: Json) -> Json:
+        """The fields of a request that would set these values."""
+
+    def needs(self, cluster: str, request: R) -> list[gate.Need]:
+        return [gate.to_change_node(request.node)]
+
+    def preview(self, asker: Asker, request: R) -> Preview:
+        node = _read(asker.api, request.node)
+        changed = self.applied(node, request)
+        before, after = self.values(node, request), self.values(changed, request)
+        seen = effects.ask(asker.cluster, node, changed)
+        same = [Note("unchanged", "The node is like that already.")] * (before == after)
+        return Preview(
+            summary=self.summary(request),
+            facts=same + seen.facts,
+            checks=seen.facts,
+            details={
+                "before": before,
+                "after": after,
+                "evictions": msgspec.to_builtins(seen.evictions),
+            },
+            node=node.name,
+            before=before,
+            after=after,
+            locks=[f"node:{node.name}"],
+            progress=Progress(node.uid),
+        )
+
+    def _act(self, run: Run[R, Progress]) -> Outcome:
+        node = _read(run.api, run.request.node)
+        if node.uid != run.progress.uid:
+            raise Refused(Note("uid", f"{node.name} has been replaced by another of that name."))
+        now = self.values(node, run.request)
+        if now != run.operation.after:
+            run.progress.replaced = now
+            self.write(run.api, node, run.request)
+        run.operation.result = run.operation.after
+        done = "done" if run.progress.replaced else "it was like that already"
+        return Finish(State.SUCCEEDED, f"{run.operation.summary}: {done}.")
+
+    def reverse(self, operation: Operation) -> Json | None:
+        replaced = operation.progress.get("replaced")
+        if operation.state != State.SUCCEEDED or not replaced:
+            return None
+        return {"kind": self.name, "node": operation.node, **self.asking_for(replaced)}
+
+
+def _read(api: Api, name: str) -> Node:
+    if (node := nodes.find(api, name)) is None:
+        raise Missing(f"There is no node named {name}.")
+    return node

@@ -1,0 +1,155 @@
+"""Cordon, label and taint."""
+
+from typing import Annotated, Literal
+
+import pydantic
+from msgspec.structs import replace
+
+from placement.cluster import selectors
+from placement.cluster.records import Node
+from placement.cluster.specs import Taint
+from placement.kube import nodes
+from placement.kube.api import Api, Json
+from placement.operations.nodes.control import Control, NodeRequest
+
+MAX_CHANGES = 100
+EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
+# The node controller sets and clears these by the node's conditions, and would undo a change.
+_CONTROLLERS_OWN = {
+    f"node.kubernetes.io/{name}"
+    for name in (
+        *("not-ready", "unreachable", "unschedulable", "network-unavailable"),
+        *("memory-pressure", "disk-pressure", "pid-pressure"),
+    )
+}
+
+Values = dict[str, str | None]
+
+
+def _check_labels(labels: Values) -> Values:
+    for key, value in labels.items():
+        selectors.check_key(key)
+        selectors.check_value(value or "")
+    return labels
+
+
+def _check_taints(taints: Values) -> Values:
+    for name, value in taints.items():
+        key, _, effect = name.rpartition(":")
+        if effect not in EFFECTS:
+            raise ValueError(f"Name a taint as key:effect, with one of {', '.join(EFFECTS)}")
+        if key in _CONTROLLERS_OWN:
+            raise ValueError(f"{key} is set and cleared by Kubernetes itself")
+        _check_labels({key: value})
+    return taints
+
+
+_SOME = pydantic.Field(min_length=1, max_length=MAX_CHANGES)
+
+
+class CordonRequest(NodeRequest):
+    kind: Literal["cordon"]
+
+
+class UncordonRequest(NodeRequest):
+    kind: Literal["uncordon"]
+
+
+class LabelRequest(NodeRequest):
+    """Values by key. Null removes a label."""
+
+    kind: Literal["label"]
+    labels: Annotated[Values, _SOME, pydantic.AfterValidator(_check_labels)]
+
+
+class TaintRequest(NodeRequest):
+    """Values, which may be empty, by "key:effect". Null removes a taint."""
+
+    kind: Literal["taint"]
+    taints: Annotated[Values, _SOME, pydantic.AfterValidator(_check_taints)]
+
+
+def _listed(verb: str, noun: str, node: str, changes: Values) -> str:
+    if len(changes) > 1:
+        return f"Change {len(changes)} {noun}s of {node}"
+    ((name, value),) = changes.items()
+    if value is None:
+        return f"Remove the {noun} {name} from {node}"
+    key, colon, effect = name.partition(":")
+    return f"{verb} {node} with {key}{'=' * bool(value)}{value}{colon}{effect}"
+
+
+class Cordon(Control[NodeRequest]):
+    name = "cordon"
+    request_type: type[NodeRequest] = CordonRequest
+    cordoned = True
+
+    def summary(self, request: NodeRequest) -> str:
+        return f"{self.name.title()} {request.node}"
+
+    def values(self, node: Node, request: NodeRequest) -> Json:
+        return {"cordoned": node.cordoned}
+
+    def applied(self, node: Node, request: NodeRequest) -> Node:
+        return replace(node, cordoned=self.cordoned)
+
+    def write(self, api: Api, node: Node, request: NodeRequest) -> None:
+        nodes.set_cordoned(api, node, self.cordoned)
+
+    def asking_for(self, values: Json) -> Json:
+        return {"kind": "cordon" if values["cordoned"] else "uncordon"}
+
+
+class Uncordon(Cordon):
+    name = "uncordon"
+    request_type = UncordonRequest
+    cordoned = False
+
+
+class Label(Control[LabelRequest]):
+    name = "label"
+    request_type = LabelRequest
+
+    def summary(self, request: LabelRequest) -> str:
+        return _listed("Label", "label", request.node, request.labels)
+
+    def values(self, node: Node, request: LabelRequest) -> Json:
+        return {key: node.labels.get(key) for key in request.labels}
+
+    def applied(self, node: Node, request: LabelRequest) -> Node:
+        merged = {**node.labels, **request.labels}
+        return replace(node, labels={k: v for k, v in merged.items() if v is not None})
+
+    def write(self, api: Api, node: Node, request: LabelRequest) -> None:
+        nodes.set_labels(api, node, request.labels)
+
+    def asking_for(self, values: Json) -> Json:
+        return {"labels": values}
+
+
+def _by_key_and_effect(taints: Values) -> dict[tuple[str, str], str | None]:
+    return {(name.partition(":")[0], name.partition(":")[2]): v for name, v in taints.items()}
+
+
+class SetTaints(Control[TaintRequest]):
+    name = "taint"
+    request_type = TaintRequest
+
+    def summary(self, request: TaintRequest) -> str:
+        return _listed("Taint", "taint", request.node, request.taints)
+
+    def values(self, node: Node, request: TaintRequest) -> Json:
+        present = {f"{each.key}:{each.effect}": each.value for each in node.taints}
+        return {name: present.get(name) for name in request.taints}
+
+    def applied(self, node: Node, request: TaintRequest) -> Node:
+        present = {(each.key, each.effect): each.value for each in node.taints}
+        merged = {**present, **_by_key_and_effect(request.taints)}
+        taints = (Taint(*name, value) for name, value in merged.items() if value is not None)
+        return replace(node, taints=tuple(taints))
+
+    def write(self, api: Api, node: Node, request: TaintRequest) -> None:
+        nodes.set_taints(api, node, _by_key_and_effect(request.taints))
+
+    def asking_for(self, values: Json) -> Json:
+        return {"taints": values}

@@ -1,0 +1,1 @@
+"""Balance, drain, pack, and room to roll. Pure Python."""

@@ -1,0 +1,119 @@
+"""An admin gives Podyard a resource that somebody else put on the nodes, or takes it back."""
+
+from typing import Literal
+
+from django.db import transaction
+from msgspec import Struct
+
+from placement.access import gate
+from placement.access.grants import Role
+from placement.cluster.mirror import View
+from placement.kube.api import Json
+from placement.live.questions import question
+from placement.operations import queue
+from placement.operations.kinds import (
+    Asker,
+    Finish,
+    Kind,
+    Note,
+    Outcome,
+    Preview,
+    Request,
+    Run,
+    Step,
+)
+from placement.operations.models import Operation, State
+from placement.slots import ownership, store
+from placement.slots.fields import ResourceName
+from placement.slots.models import Resource
+
+
+class AdoptRequest(Request):
+    """With `adopted` false, Podyard forgets the resource and leaves the nodes as they are."""
+
+    kind: Literal["adopt-resource"]
+    resource: ResourceName
+    adopted: bool = True
+
+
+class Progress(Struct):
+    pass
+
+
+@question
+def present_counts(view: View, resource: str) -> dict[str, int]:
+    """A zero is left out: it is what a kubelet leaves of a count, more often than a wish."""
+    return {
+        name: n.capacity[resource] for name, n in view.nodes.items() if n.capacity.get(resource)
+    }
+
+
+def _hand_over(run: Run[AdoptRequest, Progress]) -> Outcome:
+    request, operation = run.request, run.operation
+    found = present_counts.ask(run.cluster, request.resource) if request.adopted else {}
+    operation.result = {"managed": request.adopted}
+    with transaction.atomic():
+        queue.lock(run.cluster)
+        run.save()
+        store.changed(run.cluster)
+        if not request.adopted:
+            Resource.objects.filter(cluster=run.cluster, name=request.resource).delete()
+            return Finish(State.SUCCEEDED, f"Podyard leaves {request.resource} alone from now on.")
+        Resource.objects.get_or_create(
+            cluster=run.cluster,
+            name=request.resource,
+            defaults={"adopted_by": operation.actor, "found": found},
+        )
+    return Finish(State.SUCCEEDED, f"{request.resource} is adopted, and can be edited.")
+
+
+class Adopt(Kind[AdoptRequest, Progress]):
+    name = "adopt-resource"
+    request_type = AdoptRequest
+    progress_type = Progress
+    steps = (Step("hand-over", "Hand the resource over", _hand_over),)
+
+    def needs(self, cluster: str, request: AdoptRequest) -> list[gate.Need]:
+        return [gate.to_change_node(status=True, role=Role.ADMIN)]
+
+    def preview(self, asker: Asker, request: AdoptRequest) -> Preview:
+        name, wishes = request.resource, store.load(asker.cluster)
+        preview = Preview(
+            summary=f"Adopt {name}" if request.adopted else f"Stop managing {name}",
+            before={"managed": name in wishes.resources},
+            after={"managed": request.adopted},
+            locks=[f"resource:{name}"],
+        )
+        if request.adopted == (name in wishes.resources):
+            state = "manages {} already" if request.adopted else "does not manage {}"
+            preview.refusals = [Note("adopted", f"Podyard {state.format(name)}.")]
+        elif request.adopted:
+            preview.facts = _adopting(name, len(present_counts.ask(asker.cluster, name)))
+        else:
+            own = len(wishes.resources[name].own)
+            policies = sum(rule.resource == name for rule in wishes.policies)
+            message = (
+                "The nodes keep their counts, but nothing restores them any more. Podyard forgets "
+                f"its policies for {name} ({policies}) and the counts set on nodes ({own})."
+            )
+            preview.facts = [Note("forget", message, "warning")]
+        preview.checks = preview.facts
+        return preview
+
+    def reverse(self, operation: Operation) -> Json | None:
+        if operation.state != State.SUCCEEDED or not operation.after["managed"]:
+            return None
+        return {"kind": self.name, "resource": operation.request["resource"], "adopted": False}
+
+
+def _adopting(name: str, nodes: int) -> list[Note]:
+    kept = (
+        f"No node changes. Podyard keeps the counts that it finds now (on {nodes:,} of the nodes), "
+        "restores them when a kubelet zeroes them, and lets operators edit them."
+    )
+    rival = (
+        f"{name} belongs to a device plugin. If that is running, it will write its own count back."
+        if ownership.is_device(name)
+        else "Stop any script that sets it. If the count keeps being rewritten, Podyard gives up."
+    )
+    return [Note("kept", kept), Note("rival", rival, "warning")]

@@ -1,0 +1,298 @@
+"""Move and keep: a move that takes the pod's slot along, so that the next rollout keeps the layout.
+
+The slots change before the hold is placed, since a kubelet takes seconds to follow and a hold
+should be short. The wishes change with them, so the reconciler has nothing to put back.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace as altered
+from typing import Literal, cast
+
+import msgspec
+from django.db import transaction
+from msgspec import Struct
+
+from placement.access import gate
+from placement.cluster.mirror import View
+from placement.cluster.records import Node
+from placement.fit.case import Case
+from placement.fit.judging import apply_rules
+from placement.fit.replacement import replacement
+from placement.kube.api import Json
+from placement.live.errors import Missing
+from placement.live.questions import question
+from placement.operations import queue
+from placement.operations.kinds import Asker, Finish, Go, Note, Outcome, Preview, Run, Step, Wait
+from placement.operations.models import Operation, State
+from placement.operations.moves import forward
+from placement.operations.moves.backward import abort
+from placement.operations.moves.kind import Move, MoveStep
+from placement.operations.moves.shapes import MoveRequest, MoveRun, Progress
+from placement.slots import store, writing
+from placement.slots.changes import Change, Edit, afresh, change_of, lock
+from placement.slots.fields import INHERIT, shown
+from placement.slots.impact import with_counts
+from placement.slots.wishes import Resolver, Wishes
+
+WRITING_STEPS = ("raise", "lower", "put-back")
+# Longer than the scheduler needs for a pod that fits somewhere. The rest wait for a slot.
+RIVAL_SECONDS = 60.0
+# An undo does not wait long for a kubelet: the move has failed, and people need to hear of it.
+SETTLE_SECONDS = 30.0
+
+
+class CarryRequest(MoveRequest):
+    carry_slot: bool = False
+
+
+class CarryProgress(Progress):
+    #: The slots to carry, by resource.
+    slots: dict[str, int] = {}
+    raised: list[Change] = []
+    lowered: list[Change] = []
+    put_back: list[Change] = []
+    stage: Literal["", "carried", "put-back", "settled"] = ""
+    #: The step that the move was going to when the undo came between.
+    resume: str = ""
+
+
+CarryRun = Run[CarryRequest, CarryProgress]
+
+
+class Cargo(Struct):
+    slots: dict[str, int]
+    source: str
+
+
+@question
+def cargo(view: View, namespace: str, name: str, managed: set[str]) -> Cargo:
+    if (pod := view.pod(namespace, name)) is None:
+        raise Missing(f"The pod {namespace}/{name} is gone.")
+    asked = replacement(view, pod).requests
+    return Cargo({each: asked[each] for each in sorted(managed) if each in asked}, pod.node)
+
+
+@question
+def shifted(view: View, wishes: Wishes, node: Node, by: dict[str, int]) -> list[Change]:
+    resolver, changes = Resolver(view, wishes), []
+    for resource, more in by.items():
+        # From the wish, where there is one: a node that was just zeroed should not stay so.
+        want = resolver.wants(node).get(resource)
+        count = max(0, ((want.count if want else node.capacity.get(resource)) or 0) + more)
+        beneath = resolver.wants(node, inheriting=resource).get(resource)
+        # A slot that is carried back leaves the node to its policy again.
+        setting = INHERIT if beneath and beneath.count == count else str(count)
+        changes.append(change_of(resolver, wishes, node, Edit(node.name, resource, setting)))
+    return changes
+
+
+@question
+def rivals(view: View, namespace: str, name: str, target: str, slots: dict[str, int]) -> int:
+    """How many other pending pods would take a new slot on the target."""
+    if (node := view.nodes.get(target)) is None:
+        return 0
+    more = [Change(target, r, None, node.allocatable.get(r, 0) + n) for r, n in slots.items()]
+    raised = with_counts(view, more)
+    return sum(
+        apply_rules(Case.open(raised, pod, [target]))[target].verdict != "blocked"
+        for pod in view.pending()
+        if pod.key != (namespace, name)
+        and not (pod.terminating or pod.spec.gates or slots.keys().isdisjoint(pod.requests))
+    )
+
+
+def _rivals(cluster: str, request: MoveRequest, slots: dict[str, int]) -> str:
+    count = rivals.ask(cluster, request.namespace, request.pod, request.target, slots)
+    pods = "a pending pod" if count == 1 else f"{count} pending pods"
+    return f"{pods} would take the new slot on {request.target}" if count else ""
+
+
+def _shift(run: CarryRun, changes: list[Change], node: str, sign: int) -> Wait | str:
+    """Store, write and see through one node's change. Gives what went wrong, or nothing."""
+    if not changes:
+        by = {resource: sign * count for resource, count in run.progress.slots.items()}
+        worked = shifted.ask(run.cluster, store.load(run.cluster), afresh(run.api, [node])[0], by)
+        with transaction.atomic():  # Together, so that a repeat cannot add the slot twice.
+            queue.lock(run.cluster)
+            changes += worked
+            run.save()
+            store.wish(run.cluster, {each.cell: each.wish for each in changes})
+    if not writing.write(run, changes):
+        return Wait(f"Writing the slots of {node}.")
+    if writing.follow(run, changes):
+        if run.waited > writing.FOLLOW_SECONDS + RIVAL_SECONDS * (sign > 0):
+            return f"Allocatable did not follow capacity on {node}."
+        return Wait(f"Waiting for allocatable to follow on {node}.")
+    # A source whose kubelet is silent takes no pods anyway, and is a good reason to move.
+    fine = ("done",) if sign > 0 else ("done", "pending")
+    bad = next((each for each in changes if each.stage not in fine), None)
+    return f"The slots of {node} could not be changed. {bad.message}" if bad else ""
+
+
+def _told(changes: list[Change]) -> str:
+    return " ".join(f"{each.node} has {shown(each.after)} of {each.resource}." for each in changes)
+
+
+def _raise(run: CarryRun) -> Outcome:
+    progress, request = run.progress, run.request
+    # A nomination reserves nothing, so the only defence is not to offer the slot yet.
+    if not progress.raised and (rivalry := _rivals(run.cluster, request, progress.slots)):
+        if run.waited > RIVAL_SECONDS:
+            return abort(_plain(run), f"After {RIVAL_SECONDS:.0f} s, {rivalry} still.")
+        return Wait(f"Waiting, because {rivalry}.")
+    if trouble := _shift(run, progress.raised, request.target, +1):
+        return trouble if isinstance(trouble, Wait) else abort(_plain(run), trouble)
+    if run.operation.source:
+        return Go("lower", _told(progress.raised))
+    progress.stage = "carried"
+    return Go("hold", _told(progress.raised))
+
+
+def _lower(run: CarryRun) -> Outcome:
+    """Before the old pod goes, or a pending pod would take the slot that it frees."""
+    if trouble := _shift(run, run.progress.lowered, run.operation.source, -1):
+        return trouble if isinstance(trouble, Wait) else abort(_plain(run), trouble)
+    run.progress.stage = "carried"
+    return Go("hold", _told(run.progress.lowered))
+
+
+def _put_back(run: CarryRun) -> Outcome:
+    """Before the hold is lifted, so that a replacement finds its old slot and not the new one."""
+    progress = run.progress
+    if not progress.put_back:
+        made = [*progress.lowered, *progress.raised]
+        with transaction.atomic():
+            queue.lock(run.cluster)
+            progress.put_back = [Change(*each.cell, each.after, each.before) for each in made]
+            run.save()
+            store.wish(run.cluster, {each.cell: each.undo for each in made})
+    if not writing.write(run, progress.put_back):
+        return Wait("Putting the slots back.")
+    progress.stage = "put-back"
+    return Go(progress.resume, _told(writing.at("pending", progress.put_back)))
+
+
+def _settle(run: CarryRun) -> Outcome:
+    progress = run.progress
+    if writing.follow(run, progress.put_back) and run.waited < SETTLE_SECONDS:
+        return Wait("Waiting for allocatable to follow.")
+    progress.stage = "settled"
+    wrong = [
+        each
+        for each in writing.at("failed", progress.put_back)
+        # A count that could not be changed in the first place needs no putting back.
+        if each.cell
+        not in {c.cell for c in writing.at("failed", progress.raised + progress.lowered)}
+    ]
+    if wrong:
+        progress.end_message += (
+            f" The slots of {wrong[0].node} were not put back: {wrong[0].message}"
+        )
+    else:
+        progress.end_message += " The slots are as they were."
+    return Go("report")
+
+
+def _plain(run: CarryRun) -> MoveRun:
+    return cast(MoveRun, run)
+
+
+def _detour(run: CarryRun, outcome: Outcome) -> Outcome:
+    """Leads a move through the slot steps, on its way to the hold and on its way back."""
+    progress = run.progress
+    if not (progress.slots and isinstance(outcome, Go)):
+        return outcome
+    if outcome.step == "hold" and not progress.stage:
+        return Go("raise", outcome.message)
+    if outcome.step not in ("unhold", "report") or not progress.raised:
+        return outcome
+    if progress.end_state == State.SUCCEEDED:
+        run.operation.result["slots"] = _told(progress.raised + progress.lowered)
+    elif progress.stage in ("", "carried"):
+        progress.resume = outcome.step
+        return Go("put-back", outcome.message)
+    elif progress.stage == "put-back" and outcome.step == "report":
+        return Go("settle", outcome.message)
+    return outcome
+
+
+def _check(run: CarryRun) -> Outcome:
+    return forward.check(_plain(run), extra=run.progress.slots)
+
+
+def _detoured(step: Step[CarryRequest, CarryProgress]) -> MoveStep:
+    act: Callable[[CarryRun], Outcome] = _check if step.name == "check" else step.act
+    return cast(MoveStep, altered(step, act=lambda run: _detour(run, act(run))))
+
+
+class CarryingMove(Move):
+    request_type = CarryRequest
+    progress_type = CarryProgress
+    steps = tuple(
+        _detoured(step)
+        for step in (
+            *cast(list[Step[CarryRequest, CarryProgress]], Move.steps),
+            Step("raise", "Give the target a slot", _raise),
+            Step("lower", "Take the slot from the source", _lower),
+            Step("put-back", "Put the slots back", _put_back, cancellable=False, patience=None),
+            Step("settle", "See the slots back", _settle, cancellable=False, patience=None),
+        )
+    )
+
+    def slot_resources(self, cluster: str) -> frozenset[str]:
+        return frozenset(store.managed(cluster))
+
+    def needs(self, cluster: str, request: MoveRequest) -> list[gate.Need]:
+        carrying = cast(CarryRequest, request).carry_slot
+        return super().needs(cluster, request) + [gate.to_change_node(status=True)] * carrying
+
+    def preview(
+        self, asker: Asker, request: MoveRequest, extra: dict[str, int] | None = None
+    ) -> Preview:
+        cluster, managed = asker.cluster, store.managed(asker.cluster)
+        load = cargo.ask(cluster, request.namespace, request.pod, managed) if managed else None
+        slots = load.slots if load else {}
+        carrying = cast(CarryRequest, request).carry_slot
+        extra = dict(Counter(slots if carrying else {}) + _promised(cluster, request.target))
+        preview = super().preview(asker, request, extra)
+        need = gate.to_change_node(status=True)
+        preview.details["can_carry_slot"] = bool(slots) and asker.actor.can(need.role, cluster)
+        if not carrying:
+            return preview
+        if not slots:
+            message = "This pod asks for no slot that Podyard manages, so there is none to carry."
+            preview.refusals.append(Note("no-slot", message))
+        if preview.refusals:
+            return preview
+        wishes, changes = store.load(cluster), []
+        for node in afresh(asker.api, filter(None, (request.target, preview.source))):
+            sign = 1 if node.name == request.target else -1
+            changes += shifted.ask(cluster, wishes, node, {r: sign * n for r, n in slots.items()})
+        facts = [Note("slot", f"Changes {each}.") for each in sorted(changes, key=str)]
+        if rivalry := _rivals(cluster, request, slots):
+            message = f"The move waits up to {RIVAL_SECONDS:.0f} s, because {rivalry}."
+            facts.append(Note("slot-rivals", message, "warning"))
+        preview.summary += ", with its slot" if preview.source else ", with a new slot"
+        preview.facts += facts
+        preview.checks += facts
+        preview.locks += [lock(each.cell) for each in changes]
+        base = msgspec.structs.asdict(cast(Progress, preview.progress))
+        preview.progress = CarryProgress(**base, slots=slots)
+        return preview
+
+    def interrupt(self, run: MoveRun, ending: Finish) -> Outcome:
+        return _detour(cast(CarryRun, run), super().interrupt(run, ending))
+
+    def reverse(self, operation: Operation) -> Json | None:
+        back = super().reverse(operation)
+        return {**back, "carry_slot": True} if back and "slots" in operation.result else back
+
+
+def _promised(cluster: str, target: str) -> Counter[str]:
+    """The slots that other moves will bring, whose pods already count against the target."""
+    promised: Counter[str] = Counter()
+    for move in Operation.objects.active().filter(cluster=cluster, kind=Move.name, node=target):
+        if move.step in ("", "check", "budget", "raise"):
+            promised.update(move.progress.get("slots", {}))
+    return promised

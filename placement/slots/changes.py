@@ -1,0 +1,104 @@
+"""A change of one node's count, and how it is worked out from what was asked."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from placement.cluster.mirror import View
+from placement.cluster.quantities import is_extended
+from placement.cluster.records import Node
+from placement.kube import nodes
+from placement.kube.api import Api
+from placement.live.errors import Missing
+from placement.live.questions import question
+from placement.slots.fields import INHERIT, Setting, setting, shown
+from placement.slots.store import Cell
+from placement.slots.wishes import Resolver, Wishes
+
+# Up to this many nodes are read from the API server, since the mirror can be a moment behind.
+READ_AFRESH = 16
+
+Stage = Literal["waiting", "pending", "done", "failed", "skipped"]
+
+
+class Edit(Struct, array_like=True):
+    node: str
+    resource: str
+    setting: Setting
+
+
+class Change(Struct, array_like=True):
+    node: str
+    resource: str
+    before: int | None
+    after: int | None
+    #: The node's own count as it is to be stored, and as it was.
+    wish: Setting = INHERIT
+    old_wish: Setting = INHERIT
+    #: What to ask for to have it all as it was.
+    undo: Setting = INHERIT
+    #: "pending" is written to capacity, where allocatable has yet to follow.
+    stage: Stage = "waiting"
+    message: str = ""
+
+    @property
+    def cell(self) -> Cell:
+        return self.node, self.resource
+
+    def __str__(self) -> str:
+        return f"{self.resource} on {self.node} from {shown(self.before)} to {shown(self.after)}"
+
+
+class Worked(Struct):
+    changes: list[Change]
+    advertised: set[str]
+    """The extended resources that some node has."""
+
+
+def lock(cell: Cell) -> str:
+    return "slot:{}:{}".format(*cell)
+
+
+def afresh(api: Api, names: Iterable[str]) -> list[Node]:
+    """The nodes as they are now, if they are few. Raises `Missing`."""
+    distinct = set(names)
+    found = []
+    for name in distinct if len(distinct) <= READ_AFRESH else ():
+        if (node := nodes.find(api, name)) is None:
+            raise Missing(f"There is no node named {name}.")
+        found.append(node)
+    return found
+
+
+def advertised(view: View) -> set[str]:
+    names = {name for node in view.nodes.values() for name in node.capacity}
+    return set(filter(is_extended, names))
+
+
+@question
+def work_out(view: View, wishes: Wishes, edits: list[Edit], fresh: Sequence[Node]) -> Worked:
+    view = view.what_if(put=fresh)
+    resolver, changes = Resolver(view, wishes), []
+    for edit in edits:
+        if (node := view.nodes.get(edit.node)) is None:
+            raise Missing(f"There is no node named {edit.node}.")
+        changes.append(change_of(resolver, wishes, node, edit))
+    return Worked(changes, advertised(view))
+
+
+def change_of(resolver: Resolver, wishes: Wishes, node: Node, edit: Edit) -> Change:
+    resource, asked = edit.resource, edit.setting
+    beneath = resolver.wants(node, inheriting=resource).get(resource)
+    inherited = beneath.count if beneath else None
+    before = node.capacity.get(resource)
+    after = inherited if asked == INHERIT else None if asked is None else int(asked)
+    # A removal is kept only where something would bring the resource back. Otherwise it would
+    # lie in wait for a policy that is made much later.
+    wish = INHERIT if asked is None and inherited is None else asked
+    own = kept.own if (kept := wishes.resources.get(resource)) else {}
+    old_wish = setting(own[node.name]) if node.name in own else INHERIT
+    by_hand = old_wish == INHERIT and inherited is None and before is not None
+    return Change(
+        node.name, resource, before, after, wish, old_wish, str(before) if by_hand else old_wish
+    )

@@ -1,0 +1,161 @@
+"""What all operations on counts share: write capacity, wait for allocatable, report each node."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from django.db import transaction
+from msgspec import Struct
+
+from placement.audit import log
+from placement.kube.api import Json
+from placement.operations.kinds import Finish, Go, Kind, Outcome, Preview, Request, Run, Step, Wait
+from placement.operations.models import State
+from placement.slots import store, writing
+from placement.slots.changes import Change
+from placement.slots.fields import shown
+from placement.slots.impact import impact
+from placement.slots.writing import at
+
+R = TypeVar("R", bound=Request)
+
+#: In these steps a wish is stored that its node may not have yet, and that is no drift.
+WRITING_STEPS = ("store", "write")
+
+
+class Progress(Struct):
+    changes: list[Change] = []
+    stored: bool = False
+
+
+def nodes_of(changes: Sequence[Change]) -> str:
+    names = {each.node for each in changes}
+    return changes[0].node if len(names) == 1 else f"{len(names):,} nodes"
+
+
+def _labelled(changes: Sequence[Change], side: str) -> Json:
+    single = len({each.node for each in changes}) == 1
+    return {
+        each.resource if single else f"{each.node} {each.resource}": getattr(each, side)
+        for each in changes
+    }
+
+
+def outline(summary: str, changes: list[Change]) -> Preview:
+    return Preview(
+        summary=summary,
+        node=changes[0].node if len({each.node for each in changes}) == 1 else "",
+        before=_labelled(changes, "before"),
+        after=_labelled(changes, "after"),
+        progress=Progress(changes),
+    )
+
+
+def add_impact(cluster: str, preview: Preview, changes: list[Change]) -> None:
+    preview.facts, rows = impact.ask(cluster, changes)
+    preview.checks += preview.facts
+    preview.details = {"changes": rows}
+
+
+class Counting(Kind[R, Progress]):
+    progress_type = Progress
+    #: Whether the wishes are this operation's own, to store and to take back.
+    edits: bool
+
+    def __init__(self) -> None:
+        self.steps = (
+            Step("store", "Store the counts", self.store, cancellable=self.edits),
+            Step("write", "Write capacity", self._write, cancellable=self.edits),
+            Step("follow", "Wait for allocatable", self._follow),
+        )
+
+    def store(self, run: Run[R, Progress]) -> Outcome:
+        """Fill in `progress.changes` from the present state."""
+        raise NotImplementedError
+
+    def _write(self, run: Run[R, Progress]) -> Outcome:
+        changes = run.progress.changes
+        if not writing.write(run, changes, only_as_seen=not self.edits):
+            written = len(changes) - len(at("waiting", changes))
+            return Wait(f"Written {written:,} of {len(changes):,} counts.", 0.01)
+        self._take_back(run)
+        return Go(
+            "follow", f"Capacity is set for {len(at('pending', changes)):,} of {len(changes):,}."
+        )
+
+    def _take_back(self, run: Run[R, Progress]) -> None:
+        """A count that was not written must not be left for the reconciler to write."""
+        unwritten = [each for each in run.progress.changes if each.stage in ("waiting", "failed")]
+        if self.edits and unwritten:
+            with transaction.atomic():
+                run.save()
+                store.wish(run.cluster, {each.cell: each.old_wish for each in unwritten})
+
+    def _follow(self, run: Run[R, Progress]) -> Outcome:
+        changes = run.progress.changes
+        awaited = writing.follow(run, changes)
+        if awaited and run.waited < writing.FOLLOW_SECONDS:
+            return Wait(f"Pending until allocatable follows on {nodes_of(awaited)}.")
+        for change in awaited:
+            change.message = (
+                f"Capacity is set, but allocatable had not followed after {run.waited:.0f} s."
+            )
+        fine = ("done",) if self.edits else ("done", "skipped")
+        if bad := [each for each in changes if each.stage not in fine]:
+            share = f"{len(bad):,} of {len(changes):,} counts are not in force. " * (
+                len(changes) > 1
+            )
+            return _end(run, Finish(State.FAILED, f"{share}{bad[0].node}: {bad[0].message}"))
+        return _end(run, Finish(State.SUCCEEDED, _success(changes)))
+
+    def interrupt(self, run: Run[R, Progress], ending: Finish) -> Outcome:
+        if self.edits and not run.progress.stored:
+            return Finish(ending.state, f"{ending.message} Nothing was changed.")
+        self._take_back(run)
+        changes = run.progress.changes
+        for change in at("waiting", changes):
+            change.stage, change.message = "skipped", "Not reached."
+        written = len(at("pending", changes) + at("done", changes))
+        told = f"{ending.message} Capacity had been set for {written:,} of {len(changes):,}."
+        return _end(run, Finish(ending.state, told))
+
+
+def _success(changes: list[Change]) -> str:
+    done = at("done", changes)
+    if len(done) == 1:
+        return f"{done[0].node} offers {shown(done[0].after)} of {done[0].resource}."
+    return f"The counts are in force on {nodes_of(done)}." if done else "Nothing was left to do."
+
+
+def _end(run: Run[Any, Progress], finish: Finish) -> Finish:
+    operation, changes = run.operation, run.progress.changes
+    recorded = bool(operation.result)
+    operation.result = {
+        "nodes": [
+            {
+                "node": each.node,
+                "resource": each.resource,
+                "before": each.before,
+                "after": each.after,
+                "outcome": each.stage,
+                "message": each.message,
+            }
+            for each in changes
+        ]
+    }
+    with transaction.atomic():
+        run.save()
+        # An operation on many nodes names none, and each node's own history must still have it.
+        for each in () if operation.node or recorded else changes:
+            log.record(
+                action=operation.kind,
+                outcome="step",
+                actor=operation.actor,
+                cluster=run.cluster,
+                operation=operation.id,
+                node=each.node,
+                message=f"{each}: {each.stage}. {each.message}".strip(),
+                before={each.resource: each.before},
+                after={each.resource: each.after},
+            )
+        store.changed(run.cluster)
+    return finish

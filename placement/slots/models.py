@@ -1,0 +1,57 @@
+from django.db import models
+
+
+class Resource(models.Model):
+    """An extended resource that Podyard may change: one that it made, or an admin adopted."""
+
+    cluster = models.CharField(max_length=100)
+    name = models.CharField(max_length=317)
+    adopted_by = models.TextField(blank=True)
+    # Counts by node, as adoption found them. They hold where no policy or wish says otherwise.
+    found = models.JSONField(default=dict)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["cluster", "name"], name="one_resource")]
+
+
+class Policy(models.Model):
+    """A count for every node that a selector matches. The first one that matches holds."""
+
+    resource = models.ForeignKey(Resource, models.CASCADE)
+    selector = models.TextField(blank=True)
+    position = models.PositiveIntegerField()
+    # A fixed count, or else as many pods of the size `fit` as stay under `target` per cent.
+    count = models.PositiveIntegerField(null=True)
+    fit = models.JSONField(default=dict)
+    target = models.PositiveSmallIntegerField()
+
+    class Meta:
+        ordering = ["position"]
+
+
+class Wish(models.Model):
+    """A count set on one node. It goes by name, so it outlives the node's registration."""
+
+    resource = models.ForeignKey(Resource, models.CASCADE)
+    node = models.CharField(max_length=253)
+    count = models.PositiveBigIntegerField(null=True)  # Null: none here, whatever a policy says.
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["resource", "node"], name="one_wish")]
+
+
+class Upkeep(models.Model):
+    """What Podyard has done to keep one node's count."""
+
+    resource = models.ForeignKey(Resource, models.CASCADE)
+    node = models.CharField(max_length=253)
+    # Podyard put it on the node, and so takes it away when nothing asks for it any more.
+    given = models.BooleanField(default=False)
+    written = models.FloatField(default=0)
+    # The count that the reconciler last tried to restore, and when it tried.
+    aim = models.PositiveBigIntegerField(null=True)
+    tries = models.JSONField(default=list)
+    halted = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["resource", "node"], name="one_upkeep")]

@@ -1,0 +1,8 @@
+from placement.operations.kinds import register
+from placement.slots.adoption import Adopt
+from placement.slots.carrying import CarryingMove
+from placement.slots.editing import SetResource, SetResources
+from placement.slots.restoring import Restore
+
+for kind in SetResource(), SetResources(), Restore(), Adopt(), CarryingMove():
+    register(kind)

@@ -1,0 +1,160 @@
+"""Keeping nodes at their wishes. It finds drift, and asks for an operation to mend it."""
+
+import time
+from collections import Counter
+from itertools import groupby
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q
+
+from placement.access.actors import SYSTEM
+from placement.audit import log
+from placement.cluster.mirror import View
+from placement.kube import nodes
+from placement.kube.api import Api
+from placement.live import clusters
+from placement.live.questions import question
+from placement.operations import intake, queue, writer
+from placement.operations.models import Operation
+from placement.slots import carrying, counting, store
+from placement.slots.changes import Change, advertised, lock
+from placement.slots.fields import shown
+from placement.slots.models import Resource, Upkeep
+from placement.slots.restoring import Restore, RestoreRequest, drift
+
+# A kubelet zeroes a count once or twice when it registers. A device plugin's own count comes back
+# every 10 s, so a fight with one ends within a minute.
+MOST_REPAIRS = 5
+FIGHT_SECONDS = 600
+# For this long after a write, drift may be only the mirror's lag.
+LAG_SECONDS = 10
+
+
+def reconcile(cluster: str) -> None:
+    """One round. It writes nothing, here or in the cluster, where all is as it should be."""
+    wishes = store.load(cluster)
+    if settings.PODYARD_READ_ONLY or not wishes.resources:
+        return
+    drifted = [
+        each
+        for each in drift.ask(cluster, wishes)
+        if each.node not in wishes.resources[each.resource].halted
+    ]
+    # Read after the mirror, so that an operation that began in between is seen.
+    busy = _busy(cluster) if drifted else set()
+    drifted = [each for each in drifted if lock(each.cell) not in busy]
+    if not drifted:
+        return
+    api = clusters.api_for(cluster)
+    writer.require(cluster, api)
+    drifted.sort(key=lambda each: each.resource)
+    for name, changes in groupby(drifted, key=lambda each: each.resource):
+        if resource := Resource.objects.filter(cluster=cluster, name=name).first():
+            _repair(resource, api, list(changes))
+
+
+def _busy(cluster: str) -> set[str]:
+    """The counts that an operation is about to write."""
+    busy: set[str] = set()
+    for operation in Operation.objects.active().filter(cluster=cluster).defer("progress"):
+        if operation.kind == Restore.name and operation.step in ("", *counting.WRITING_STEPS):
+            request = operation.request
+            busy.update(lock((node, request["resource"])) for node in request["nodes"])
+        elif operation.step in (*counting.WRITING_STEPS, *carrying.WRITING_STEPS):
+            busy.update(operation.locks)
+    return busy
+
+
+def _repair(resource: Resource, api: Api, changes: list[Change]) -> None:
+    known = Upkeep.objects.filter(resource=resource, node__in=[each.node for each in changes])
+    rows, now = {row.node: row for row in known}, time.time()
+    due = []
+    for change in changes:
+        row = rows.setdefault(change.node, Upkeep(resource=resource, node=change.node))
+        if now - row.written < LAG_SECONDS:
+            node = nodes.find(api, change.node)
+            if node is None or node.capacity.get(resource.name) != change.before:
+                continue
+        row.tries = [at for at in row.tries if now - at < FIGHT_SECONDS and row.aim == change.after]
+        if len(row.tries) >= MOST_REPAIRS:
+            _halt(row, change)
+        else:
+            row.aim, row.tries = change.after, [*row.tries, now]
+            due.append(change)
+    if not due:
+        return
+    # Counted when asked for, not when written: a repair that keeps failing must stop as well.
+    Upkeep.objects.bulk_create(
+        (
+            Upkeep(resource=resource, node=each.node, aim=each.after, tries=rows[each.node].tries)
+            for each in due
+        ),
+        update_conflicts=True,
+        unique_fields=["resource", "node"],
+        update_fields=["aim", "tries"],
+    )
+    request = RestoreRequest(
+        kind="restore-resource",
+        resource=resource.name,
+        nodes=sorted(each.node for each in due),
+        reason=Counter(each.message for each in due).most_common(1)[0][0],
+    )
+    # The key keeps it from passing for a repeat of an earlier repair that is still waiting.
+    intake.submit(resource.cluster, SYSTEM, request, key=f"{resource.pk}:{now}")
+
+
+def _halt(row: Upkeep, change: Change) -> None:
+    cluster = row.resource.cluster
+    with transaction.atomic():
+        Upkeep.objects.filter(pk=row.pk).update(halted=True)
+        log.record(
+            action=Restore.name,
+            outcome="failed",
+            actor=SYSTEM.name,
+            cluster=cluster,
+            node=change.node,
+            message=(
+                f"Stopped restoring {change.resource} on {change.node}: after {MOST_REPAIRS} tries "
+                f"to set {shown(change.after)}, it is {shown(change.before)} again. Something else "
+                "keeps rewriting it, or the writes fail. Mend that, then resume on the Slots page."
+            ),
+            before={change.resource: change.before},
+            after={change.resource: change.after},
+        )
+        store.changed(cluster)
+
+
+@question
+def census(view: View) -> tuple[set[str], set[str]]:
+    """The names of the nodes, and of the extended resources that they have."""
+    return set(view.nodes), advertised(view)
+
+
+def tidy(cluster: str) -> None:
+    """Forget what has gone: an autoscaler's nodes, fights that are over, and unused names."""
+    wishes = store.load(cluster)
+    if not wishes.resources:
+        return
+    (names, present), long_ago = census.ask(cluster), time.time() - FIGHT_SECONDS
+    drifting = {each.cell for each in drift.ask(cluster, wishes)}
+    old = Upkeep.objects.filter(resource__cluster=cluster, written__lt=long_ago)
+    for row in old.select_related("resource").defer("resource__found"):
+        if max(row.tries, default=0) > long_ago:
+            continue
+        if row.node not in names:
+            row.delete()
+        elif row.halted and (row.node, row.resource.name) not in drifting:
+            store.resume(cluster, [(row.node, row.resource.name)])
+    # A name that Podyard no longer uses may be a device plugin's tomorrow.
+    unused = Resource.objects.filter(
+        Q(upkeep=None) | Q(upkeep__written__lt=long_ago),
+        cluster=cluster,
+        adopted_by="",
+        policy=None,
+        wish=None,
+    ).exclude(name__in=present)
+    if unused.exists():
+        with transaction.atomic():
+            queue.lock(cluster)
+            unused.delete()

@@ -1,0 +1,166 @@
+"""What count each node should have. Pure: the stored wishes and a view go in.
+
+For one node and resource, the first of these holds: the count set on the node, the first policy
+that matches, the count found at adoption.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Literal
+
+from msgspec import Struct
+
+from placement.cluster import quantities
+from placement.cluster.mirror import View
+from placement.cluster.records import DaemonSet, Node, Pod, ReplicaSet, Workload
+from placement.cluster.selectors import Selector
+from placement.fit.verdicts import DEFAULT_LINES
+from placement.planning import rollout
+from placement.slots.fields import MAX_COUNT
+
+DEFAULT_TARGET = round(DEFAULT_LINES.target * 100)
+# The DaemonSet controller lets its pods tolerate a node's own troubles and its cordon.
+_NODE_CONDITIONS = "node.kubernetes.io/"
+
+
+class Rule(Struct, frozen=True):
+    """A policy, apart from its row."""
+
+    resource: str
+    selector: str = ""
+    count: int | None = None
+    fit: dict[str, str] = {}
+    target: int = DEFAULT_TARGET
+
+    def __str__(self) -> str:
+        return f"{self.resource} on {self.selector or 'all nodes'}"
+
+    @property
+    def amount(self) -> str:
+        if self.count is not None:
+            return str(self.count)
+        size = (quantities.phrase(*each) for each in quantities.amounts(self.fit).items())
+        return f"as many pods of {' and '.join(size)} as stay under {self.target}%"
+
+
+class Kept(Struct):
+    """All that is stored about one managed resource, by node."""
+
+    adopted_by: str = ""
+    own: dict[str, int | None] = {}
+    found: dict[str, int] = {}
+    given: set[str] = set()
+    halted: set[str] = set()
+
+
+class Wishes(Struct):
+    resources: dict[str, Kept] = {}
+    policies: list[Rule] = []
+
+
+class Want(Struct, frozen=True):
+    count: int | None
+    source: Literal["node", "policy", "adopted", "withdrawn"]
+    #: The selector of the policy that gives it.
+    policy: str = ""
+
+
+class Resolver:
+    """Works out wants on one view. A resource that has none on a node is left alone there."""
+
+    def __init__(self, view: View, wishes: Wishes) -> None:
+        self._view = view
+        self._wishes = wishes
+        self._policies = [(rule, Selector.parse(rule.selector)) for rule in wishes.policies]
+
+    def wants(self, node: Node, *, inheriting: str = "") -> dict[str, Want]:
+        """With `inheriting`, as if the node had no count of its own for that resource."""
+        wants = {
+            name: Want(kept.own[node.name], "node")
+            for name, kept in self._wishes.resources.items()
+            if node.name in kept.own and name != inheriting
+        }
+        rules: dict[str, Rule] = {}
+        for rule, selector in self._policies:
+            if rule.resource not in wants and selector.matches(node.labels):
+                rules.setdefault(rule.resource, rule)
+        for name, kept in self._wishes.resources.items():
+            if name in wants or name in rules:
+                continue
+            if node.name in kept.found:
+                wants[name] = Want(kept.found[node.name], "adopted")
+            elif node.name in kept.given:
+                wants[name] = Want(None, "withdrawn")
+        # A derived count takes what the fixed ones, and the derived ones before it, have left.
+        for rule in sorted(rules.values(), key=lambda each: each.count is None):
+            count = self._derive(rule, node, wants) if rule.count is None else rule.count
+            wants[rule.resource] = Want(count, "policy", rule.selector)
+        return wants
+
+    def _derive(self, rule: Rule, node: Node, others: dict[str, Want]) -> int:
+        taken: Counter[str] = Counter()
+        for pod in self._residents(node):
+            taken.update(pod.requests)
+        for name, want in others.items():
+            for resource, amount in self._slot_sizes.get(name, {}).items():
+                taken[resource] += amount * (want.count or 0)
+        counts = [MAX_COUNT]
+        for resource, size in quantities.amounts(rule.fit).items():
+            line = node.capacity.get(resource, 0) * rule.target // 100
+            counts.append((min(line, node.allocatable.get(resource, 0)) - taken[resource]) // size)
+        return max(0, min(counts))
+
+    def _residents(self, node: Node) -> Iterator[Pod]:
+        """Its static pods and the DaemonSets' pods, also those that a new node has yet to get."""
+        yield from (pod for pod in self._view.pods_on(node.name) if pod.static)
+        yield from (pod for pod in self._daemons if _runs_on(pod, node))
+
+    @cached_property
+    def _daemons(self) -> list[Pod]:
+        return [rollout.successor(self._view, each) for each in self._view.all(DaemonSet)]
+
+    @cached_property
+    def _slot_sizes(self) -> dict[str, dict[str, int]]:
+        """The CPU and memory behind one slot: by the largest pod that asks for it, or a policy."""
+        stated = {rule.resource: rule.fit for rule in reversed(self._wishes.policies) if rule.fit}
+        sizes = {name: dict(quantities.amounts(fit)) for name, fit in stated.items()}
+        return sizes | slot_sizes(self._view, set(self._wishes.resources))
+
+
+def slotted(view: View, resources: set[str]) -> list[Workload]:
+    """The workloads whose template asks for one of these resources."""
+    return [
+        workload
+        for workload in view.workloads()
+        if not resources.isdisjoint(workload.template.spec.requests)
+        and not (isinstance(workload, ReplicaSet) and workload.owner)
+    ]
+
+
+def slot_sizes(view: View, resources: set[str]) -> dict[str, dict[str, int]]:
+    sizes: dict[str, dict[str, int]] = {}
+    for workload in slotted(view, resources):
+        asked = rollout.successor(view, workload).requests
+        for name in resources.intersection(asked):
+            size = sizes.setdefault(name, {})
+            for each in ("cpu", "memory"):
+                size[each] = max(size.get(each, 0), asked.get(each, 0) // asked[name])
+    return sizes
+
+
+def _runs_on(daemon: Pod, node: Node) -> bool:
+    spec = daemon.spec
+    return (
+        spec.node_selector.items() <= node.labels.items()
+        and (
+            spec.node_affinity is None
+            or any(term.matches(node.name, node.labels) for term in spec.node_affinity)
+        )
+        and all(
+            taint.effect == "PreferNoSchedule"
+            or taint.key.startswith(_NODE_CONDITIONS)
+            or any(each.tolerates(taint) for each in spec.tolerations)
+            for taint in node.taints
+        )
+    )
