@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from ipaddress import ip_address
 from pathlib import Path
@@ -39,6 +40,14 @@ def current_context(kubeconfig: Kubeconfig = None) -> str:
         f"The kubeconfig {_listed(files)} has no current context. "
         "Choose one with `kubectl config use-context`."
     )
+
+
+def contexts(kubeconfig: Kubeconfig = None) -> list[str]:
+    files = _read(kubeconfig)
+    names = [str(entry.get("name")) for _, entry in _entries(files, "contexts")]
+    if not names:
+        raise BadConfig(f"The kubeconfig {_listed(files)} has no contexts.")
+    return list(dict.fromkeys(names))
 
 
 def _paths(kubeconfig: Kubeconfig) -> list[Path]:
@@ -83,18 +92,22 @@ def _read_file(path: Path) -> dict[str, Any]:
     return content or {}
 
 
+def _entries(files: dict[Path, dict[str, Any]], section: str) -> Iterator[tuple[Path, Any]]:
+    for path, content in files.items():
+        entries = content.get(section) or []
+        if not isinstance(entries, list) or not all(isinstance(e, dict) for e in entries):
+            raise BadConfig(f"In the kubeconfig {path}, `{section}` must be a list of entries.")
+        yield from ((path, entry) for entry in entries)
+
+
 def _entry(files: dict[Path, dict[str, Any]], section: str, name: str) -> Any:
     """The first entry of that name, which remembers its file so that relative paths resolve."""
     from kubernetes.config.kube_config import ConfigNode
 
     key = _SECTIONS[section]
-    for path, content in files.items():
-        entries = content.get(section) or []
-        if not isinstance(entries, list) or not all(isinstance(e, dict) for e in entries):
-            raise BadConfig(f"In the kubeconfig {path}, `{section}` must be a list of entries.")
-        for entry in entries:
-            if str(entry.get("name")) == name and isinstance(entry.get(key), dict):
-                return ConfigNode(f"{key} {name}", {"name": name, key: entry[key]}, str(path))
+    for path, entry in _entries(files, section):
+        if str(entry.get("name")) == name and isinstance(entry.get(key), dict):
+            return ConfigNode(f"{key} {name}", {"name": name, key: entry[key]}, str(path))
     raise BadConfig(f"The kubeconfig {_listed(files)} has no {key} named {name!r}.")
 
 

@@ -20,6 +20,8 @@ SOCKET_SECONDS = 35
 NO_WATCHER = "The watcher is not running, so the cluster's state is not being followed."
 NO_REDIS = "Redis cannot be reached, so the cluster's state is not being passed on."
 
+Command = tuple[str | bytes | int | float, ...]
+
 _WATCHED = "podyard:watched"
 # Keeps a cluster that has never been reached in the list while its watcher restarts.
 _WATCHED_SECONDS = 15
@@ -47,14 +49,42 @@ def group(cluster: str) -> str:
     return f"cluster.{cluster}"
 
 
-def report(cluster: str, stale: str | None) -> None:
+def reporting(cluster: str, stale: str | None) -> list[Command]:
     """The watcher's sign of life, with the reason why its mirror is not current, if any."""
     now = time.time()
-    with redis().pipeline() as pipe:
-        pipe.set(key(cluster, "status"), stale or "", ex=SILENCE_SECONDS)
-        pipe.zadd(_WATCHED, {cluster: now})
-        pipe.zremrangebyscore(_WATCHED, 0, now - _WATCHED_SECONDS)
-        pipe.execute()
+    return [
+        ("SET", key(cluster, "status"), stale or "", "EX", SILENCE_SECONDS),
+        ("ZADD", _WATCHED, now, cluster),
+        ("ZREMRANGEBYSCORE", _WATCHED, 0, now - _WATCHED_SECONDS),
+    ]
+
+
+def report(cluster: str, stale: str | None) -> None:
+    """For a name that has no leader. A leader reports through its term."""
+    for command in reporting(cluster, stale):
+        redis().execute_command(*command)  # type: ignore[no-untyped-call]
+
+
+def lag(cluster: str) -> float | None:
+    """Seconds since the mirror was last known to be current. None if that is not known."""
+    then = cast(bytes | None, redis().get(key(cluster, "current")))
+    return None if then is None else max(0.0, time.time() - float(then))
+
+
+def count_viewers(cluster: str, process: str, count: int) -> None:
+    redis().hset(key(cluster, "viewers"), process, f"{count} {time.time()}")
+
+
+def viewers(cluster: str) -> int:
+    """The open sockets of all web processes."""
+    total = 0
+    for process, said in cast(dict[bytes, bytes], redis().hgetall(key(cluster, "viewers"))).items():
+        count, when = said.split()
+        if time.time() - float(when) < SILENCE_SECONDS:
+            total += int(count)
+        else:
+            redis().hdel(key(cluster, "viewers"), process.decode())
+    return total
 
 
 def withdraw(cluster: str) -> None:

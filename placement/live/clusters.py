@@ -28,6 +28,14 @@ class WrongCluster(BadConfig):
     """The context reaches another cluster than the one whose data is stored under its name."""
 
 
+def contexts() -> list[str]:
+    """The kubeconfig's contexts that are to be watched. Raises `BadConfig`."""
+    chosen: list[str] = settings.PODYARD_CONTEXTS
+    if chosen == ["*"]:
+        return config.contexts()
+    return list(dict.fromkeys(chosen)) or [config.current_context()]
+
+
 def name_for(context: str) -> str:
     """The context's name, made fit for a URL. Different contexts keep different names."""
     if re.fullmatch(rf"[A-Za-z0-9][\w.-]{{0,{MAX_NAME_LENGTH - 1}}}", context, re.ASCII):

@@ -8,6 +8,7 @@ from channels.layers import get_channel_layer
 
 from placement.live import bus
 from placement.live.encoder import Encoder, Position
+from placement.live.leadership import Term
 
 # A new viewer gets the snapshot and then the log, so the log is kept short beside it.
 LONGEST_LOG = 200
@@ -51,14 +52,15 @@ class Writer:
     """Numbers the frames, stores them, and tells the web processes. For one thread.
 
     Its methods raise `RedisError`. The journal is then `lost`, until the next `publish`.
+    Viewers hear of a frame only once the term has let it be stored, so a deposed leader is mute.
     """
 
-    def __init__(self, cluster: str, encoder: Encoder) -> None:
+    def __init__(self, term: Term, encoder: Encoder) -> None:
         self.position = Position(secrets.token_hex(4), 0)
         self.lost = True
-        self._cluster = cluster
+        self._term = term
         self._encoder = encoder
-        self._keys = _keys(cluster)
+        self._keys = _keys(term.cluster)
         self._head = b""
         self._logged = 0
         self._room = 0.0
@@ -88,8 +90,10 @@ class Writer:
         if not kept or (head, logged) != (self._head, self._logged):
             self.lost = True
 
-    def heartbeat(self, stale: str | None) -> None:
-        bus.report(self._cluster, stale)
+    def heartbeat(self, stale: str | None, current_at: float | None = None) -> None:
+        cluster = self._term.cluster
+        current = [("SET", bus.key(cluster, "current"), current_at)] if current_at else []
+        self._term.run(*bus.reporting(cluster, stale), *current)
         self._send({"type": "heartbeat", "stale": stale})
 
     def close(self) -> None:
@@ -97,7 +101,7 @@ class Writer:
 
     def _append(self, batch: bytes) -> None:
         self.lost = True
-        logged = bus.redis().rpush(self._keys[2], batch)
+        [logged] = self._term.run(("RPUSH", self._keys[2], batch))
         self._logged += 1
         self._room -= len(batch)
         self.lost = logged != self._logged
@@ -111,11 +115,11 @@ class Writer:
         snapshot = self._encoder.snapshot(self.position)
         head_key, snapshot_key, log_key = self._keys
         self._head = f"{self.position.epoch} {self.position.seq}".encode()
-        with bus.redis().pipeline() as pipe:
-            pipe.set(head_key, self._head, ex=KEEP_SECONDS)
-            pipe.set(snapshot_key, snapshot, ex=KEEP_SECONDS)
-            pipe.delete(log_key)
-            pipe.execute()
+        self._term.run(
+            ("SET", head_key, self._head, "EX", KEEP_SECONDS),
+            ("SET", snapshot_key, snapshot, "EX", KEEP_SECONDS),
+            ("DEL", log_key),
+        )
         self._logged = 0
         self._room = max(len(snapshot) * LOG_SHARE, SMALL_LOG_BYTES)
         self.lost = False
@@ -124,7 +128,7 @@ class Writer:
         layer = get_channel_layer()
         assert layer is not None
         numbered = {**message, **self.position._asdict()}
-        self._loop.run_until_complete(layer.group_send(bus.group(self._cluster), numbered))
+        self._loop.run_until_complete(layer.group_send(bus.group(self._term.cluster), numbered))
 
 
 def _keys(cluster: str) -> tuple[str, str, str]:

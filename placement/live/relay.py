@@ -7,6 +7,7 @@ layer drops what a slow member does not read, without a word.
 import asyncio
 import contextlib
 import logging
+import secrets
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -25,6 +26,8 @@ log = logging.getLogger(__name__)
 QUEUE_LENGTH = 256  # About 25 s of batches from a busy cluster.
 RESYNC = '{"type":"resync"}'
 WAITING = "Waiting for the watcher to publish the cluster's state."
+
+_PROCESS = secrets.token_hex(4)
 
 Message = dict[str, Any]
 MayRead = Callable[[str | None], bool]
@@ -171,6 +174,9 @@ class Relay:
             cause = None
             try:
                 await self._layer.group_add(bus.group(self._cluster), channel)
+                await asyncio.to_thread(
+                    bus.count_viewers, self._cluster, _PROCESS, len(self.viewers)
+                )
             except (bus.RedisError, OSError):
                 cause = bus.NO_REDIS
             self._joined.set()

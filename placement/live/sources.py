@@ -2,8 +2,10 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 from django.db import close_old_connections
 
@@ -20,7 +22,14 @@ log = logging.getLogger(__name__)
 PROBE_SECONDS = 2.0
 USAGE_SECONDS = 15.0  # metrics-server's own default resolution
 
-Item = News | Usage | questions.Request | Exception
+
+class Probed(NamedTuple):
+    """The API server answered. By the time that this is taken, so is all that came before it."""
+
+    sent: float
+
+
+Item = News | Probed | Usage | questions.Request | Exception
 
 
 class Sources:
@@ -51,6 +60,7 @@ class Sources:
     def _probe(self) -> None:
         try:
             self._link.api()
+            self._inbox(Probed(time.time()))
         except KubeError:
             for reflector in self._reflectors.values():
                 reflector.interrupt()

@@ -16,10 +16,11 @@ from django.db import close_old_connections
 from placement.cluster.kinds import KINDS, Kind
 from placement.cluster.mirror import Change, Mirror
 from placement.kube.reflector import Changed, Following, Listed, Unreadable
-from placement.live import bus, clusters, hooks, journal, questions
+from placement.live import bus, hooks, journal, questions
 from placement.live.encoder import Encoder, Usage
+from placement.live.leadership import Deposed, Term
 from placement.live.link import Link
-from placement.live.sources import Item, Sources
+from placement.live.sources import Item, Probed, Sources
 
 log = logging.getLogger(__name__)
 
@@ -29,19 +30,21 @@ STARTING = "Reading the cluster's state."
 
 
 class Watcher:
-    def __init__(self, context: str) -> None:
-        self.cluster = clusters.name_for(context)
+    def __init__(self, context: str, term: Term) -> None:
+        self.cluster = term.cluster
+        self._term = term
         self._inbox: queue.SimpleQueue[Item] = queue.SimpleQueue()
         self._link = Link(context)
         self._sources = Sources(self.cluster, self._link, self._inbox.put)
         self._mirror = Mirror()
         self._encoder = Encoder(self._mirror)
-        self._writer = journal.Writer(self.cluster, self._encoder)
+        self._writer = journal.Writer(term, self._encoder)
         self._troubles: dict[Kind[Any], str] = dict.fromkeys(KINDS, STARTING)
         self._loaded = False
         self._unheard: list[Change] = []
         self._reported: str | None = STARTING
         self._redis_down = False
+        self._current_at: float | None = None
         self._next_batch = self._next_heartbeat = 0.0
 
     @property
@@ -61,7 +64,7 @@ class Watcher:
                     self._pass_on()
         finally:
             self._sources.stop()
-            with contextlib.suppress(bus.RedisError):
+            with contextlib.suppress(bus.RedisError, Deposed):
                 self._writer.heartbeat(bus.NO_WATCHER)
             self._writer.close()
 
@@ -73,6 +76,7 @@ class Watcher:
                     self._note([change])
             case questions.Request():
                 with contextlib.suppress(bus.RedisError):  # The asker learns of that by itself.
+                    self._term.run()
                     questions.respond(self.cluster, item, mirror, self.stale)
             case Listed(kind, records):
                 self._note(mirror.replace(kind, records))
@@ -86,6 +90,9 @@ class Watcher:
                     log.warning("%s: %s", self.cluster, cause)
                 self._note(mirror.mark_unreadable(kind, cause))
                 self._troubles.pop(kind, None)
+            case Probed(sent):
+                if not self.stale:
+                    self._current_at = sent
             case Usage():
                 self._encoder.note_usage(item)
             case Exception():
@@ -122,7 +129,7 @@ class Watcher:
             if self._encoder.backlog or self._writer.lost:
                 self._writer.publish(stale)
         if due or stale != self._reported:
-            self._writer.heartbeat(stale)
+            self._writer.heartbeat(stale, self._current_at)
             self._next_heartbeat = time.monotonic() + bus.HEARTBEAT_SECONDS
             self._redis_down = False
         if stale != self._reported:

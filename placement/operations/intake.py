@@ -140,7 +140,7 @@ def _create(
         summary=seen.summary,
         message="Waiting for a worker.",
         checks=[
-            {"rule": note.rule, "message": note.discreet or note.message}
+            {"rule": note.rule, "message": note.discreet or note.message, "level": note.level}
             for note in (Note("access", f"{actor.name} may make this change."), *seen.checks)
         ],
         locks=seen.locks,

@@ -117,9 +117,8 @@ class _Turn:
                 "Stopped part-way, because another installation took the cluster over. "
                 "That one clears what this operation left.",
             )
-        except clusters.WrongCluster as error:
-            return Wait(str(error), SLOWEST_POLL)
         except (Missing, errors.KubeError) as error:
+            self.failing = True
             return Wait(f"Trying again. {error}", ERROR_POLL)
         run = Run(operation, self.request, self.progress, api.fenced(self._save), self._save)
         operation.refresh_from_db(fields=["cancelled_by"])

@@ -7,9 +7,8 @@ import pytest
 
 from placement.cluster.records import Node
 from placement.kube import config
-from placement.live import bus, clusters, hooks, lookups
+from placement.live import bus, clusters, hooks, lookups, service
 from placement.live.models import Cluster
-from placement.live.watcher import Watcher
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -44,7 +43,7 @@ def test_hooks_hear_of_the_first_list_and_of_changes_though_others_fail(cluster,
 
     early, stopped = yard.node(), threading.Event()
     with ThreadPoolExecutor() as pool:
-        running = pool.submit(Watcher(cluster).run, stopped)
+        running = pool.submit(service.serve, cluster, stopped)
         try:
             until(lambda: (early, (1, 34)) in heard)
             late = yard.node()

@@ -11,6 +11,7 @@ from placement.cluster.records import Node, Pod
 from placement.cluster.specs import PodSpec
 from placement.live import bus, journal, notices, relay
 from placement.live.encoder import Encoder
+from placement.live.leadership import Term
 from tests.support.viewers import pods_in
 
 
@@ -21,7 +22,7 @@ class Source:
         self.cluster = f"c{secrets.token_hex(3)}"
         self.mirror = Mirror([Node(name="n1")])
         self.encoder = Encoder(self.mirror)
-        self.writer = journal.Writer(self.cluster, self.encoder)
+        self.writer = journal.Writer(Term(self.cluster), self.encoder)
         self.writer.publish(None)
 
     async def add(self, *names, namespace="shop"):

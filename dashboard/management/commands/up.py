@@ -13,7 +13,7 @@ from dashboard.management import serving
 from placement.host import ports, redis_server
 from placement.host.supervisor import Supervisor, alone_in, exit_on_signals
 from placement.kube import config
-from placement.live import bus
+from placement.live import bus, clusters
 from placement.operations import writer
 
 
@@ -38,8 +38,9 @@ class Command(BaseCommand):
         ):
             ports.listen(host, port).close()
             # A kubeconfig that cannot work ends here. A server that is away does not: the
-            # watcher names that cause, and waits for it.
-            config.connect()
+            # watcher names that cause, and waits for it. So it does for one of several contexts.
+            if len(contexts := clusters.contexts()) == 1:
+                config.connect(contexts[0])
             self._provide_redis(supervisor)
             database.migrate()
             web = supervisor.add(

@@ -198,6 +198,8 @@ def steer(run: MoveRun) -> Outcome:
     pod = scene.replacement(run)
     if pod and pod.node:
         scene.report_place(run, pod)
+        if pod.node != target and progress.approach.strategy == "place":
+            return abort(run, "The scheduler placed the pod first.")
         if pod.node != target:
             return abort(run, f"The hold was not enforced, and the pod landed on {pod.node}.")
         return Go("lift", f"{pod.name} is bound to {target}.")

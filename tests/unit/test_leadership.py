@@ -1,0 +1,64 @@
+import secrets
+
+import pytest
+
+from placement.cluster.mirror import Mirror
+from placement.cluster.records import Node
+from placement.live import bus, journal
+from placement.live.encoder import Encoder
+from placement.live.leadership import Deposed, Term
+
+
+@pytest.fixture
+def cluster(redis):
+    name = f"led-{secrets.token_hex(3)}"
+    yield name
+    bus.withdraw(name)
+
+
+def lapse(redis, cluster):
+    assert redis.ttl(bus.key(cluster, "leads")) > 0
+    redis.delete(bus.key(cluster, "leads"))
+
+
+def test_one_watcher_leads_until_it_stops(cluster):
+    first, second = Term(cluster), Term(cluster)
+    assert first.claim()
+    with first.kept():
+        assert not second.claim()
+    assert second.claim()
+
+
+def test_a_slow_leader_carries_on_unless_it_was_replaced(cluster, redis):
+    term = Term(cluster)
+    term.claim()
+    lapse(redis, cluster)
+    assert term.run(("ECHO", "still")) == [b"still"]
+    assert not Term(cluster).claim()
+
+
+def test_a_deposed_leader_cannot_publish(cluster, redis):
+    def lead(node):
+        term, mirror = Term(cluster), Mirror([Node(name=node)])
+        assert term.claim()
+        encoder = Encoder(mirror)
+        writer = journal.Writer(term, encoder)
+        writer.publish(None)
+        return mirror, encoder, writer
+
+    mirror, encoder, old = lead("old")
+    lapse(redis, cluster)
+    *_, new = lead("new")
+    lapse(redis, cluster)  # Even with its successor dead, its mirror is not to be trusted.
+    before = journal.read(cluster)
+
+    encoder.note([mirror.put(Node(name="late"))])
+    for write in (old.publish, old.publish, old.heartbeat):  # A batch, a snapshot, a status.
+        with pytest.raises(Deposed):
+            write("late news")
+
+    assert journal.read(cluster) == before
+    assert '"new"' in before.snapshot
+    assert bus.staleness(cluster) != "late news"
+    old.close()
+    new.close()
