@@ -12,6 +12,8 @@ from dashboard.api import (
     operations,
     parsing,
     problems,
+    slot_policies,
+    slots,
 )
 
 api = NinjaAPI(
@@ -29,5 +31,7 @@ api.add_router("", openapi.router)
 api.add_router("", clusters.router)
 api.add_router("", fit.router)
 api.add_router("", operations.router)
+api.add_router("", slots.router)
+api.add_router("", slot_policies.router)
 api.add_router("", accounts.router)
 api.add_router("", audit.router)

@@ -240,8 +240,8 @@ class CarryingMove(Move):
         )
     )
 
-    def slot_resources(self, cluster: str) -> frozenset[str]:
-        return frozenset(store.managed(cluster))
+    def carried(self, cluster: str) -> set[str]:
+        return store.managed(cluster)
 
     def needs(self, cluster: str, request: MoveRequest) -> list[gate.Need]:
         carrying = cast(CarryRequest, request).carry_slot

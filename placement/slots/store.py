@@ -28,6 +28,10 @@ def rule_of(policy: Policy) -> Rule:
     return Rule(policy.resource.name, policy.selector, policy.count, policy.fit, policy.target)
 
 
+def rules(cluster: str) -> list[Rule]:
+    return list(map(rule_of, policies(cluster)))
+
+
 def load(cluster: str) -> Wishes:
     rows = list(Resource.objects.filter(cluster=cluster))
     if not rows:
@@ -42,8 +46,8 @@ def load(cluster: str) -> Wishes:
             kept[key].given.add(node)
         if halted:
             kept[key].halted.add(node)
-    rules = [rule_of(each) for each in policies(cluster) if each.resource_id in kept]
-    return Wishes({row.name: kept[row.pk] for row in rows}, rules)
+    known = [rule_of(each) for each in policies(cluster) if each.resource_id in kept]
+    return Wishes({row.name: kept[row.pk] for row in rows}, known)
 
 
 def claim(cluster: str, name: str) -> Resource:

@@ -37,6 +37,10 @@ class Rule(Struct, frozen=True):
         return f"{self.resource} on {self.selector or 'all nodes'}"
 
     @property
+    def key(self) -> tuple[str, str]:
+        return self.resource, self.selector
+
+    @property
     def amount(self) -> str:
         if self.count is not None:
             return str(self.count)

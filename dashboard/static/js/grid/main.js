@@ -2,6 +2,7 @@
 
 import { Connection } from "../feed/connection.js";
 import { Store } from "../feed/store.js";
+import { editResources } from "../slots/resources.js";
 import { siteUrl } from "../ui/api.js";
 import { byId } from "../ui/dom.js";
 import { Grid } from "./grid.js";
@@ -31,6 +32,11 @@ connection.onStatus(({ state }) => {
   if (state === "connecting" || drawing) return;
   drawing = true;
   scene.draw(store);
+});
+byId("sheet").addEventListener("click", ({ target }) => {
+  const node =
+    target instanceof Element && target.closest("[data-edit]")?.getAttribute("data-edit");
+  if (node) operations.follow(editResources(cluster, node));
 });
 watchToolbar(grid);
 watchSummary(scene);

@@ -63,7 +63,7 @@ export async function request(method, path, { query = {}, body, headers } = {}) 
         "X-CSRFToken": meta("csrf-token"),
         ...headers,
       },
-      body: body === undefined ? null : JSON.stringify(body),
+      body: body === undefined ? null : body instanceof Blob ? body : JSON.stringify(body),
       signal: AbortSignal.timeout(TIMEOUT_MS),
     });
     text = await response.text();

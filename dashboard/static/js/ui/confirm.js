@@ -54,6 +54,18 @@ import { banner, notes } from "./notes.js";
 // crypto.randomUUID is missing on plain HTTP away from localhost.
 const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
+/** A preview's refusals and facts. @param {Pick<Preview, "refusals" | "facts">} preview */
+export function remarks({ refusals, facts }) {
+  const toned = facts.map(({ level, message }) => ({
+    tone: /** @type {"warn" | "info"} */ (level === "warning" ? "warn" : "info"),
+    message,
+  }));
+  return [
+    ...refusals.map(({ message }) => banner("bad", message)),
+    toned.length > 0 && notes(toned),
+  ];
+}
+
 /**
  * Shows what an operation would do, takes a reason, and requests it.
  * @param {string} cluster
@@ -141,16 +153,7 @@ export function confirmOperation(cluster, body, options) {
 
   /** @param {Preview} answer */
   function show(answer) {
-    const facts = answer.facts.map(({ level, message }) => ({
-      tone: /** @type {"warn" | "info"} */ (level === "warning" ? "warn" : "info"),
-      message,
-    }));
-    fill(
-      findings,
-      describe ? describe(answer) : el("p", {}, answer.summary),
-      answer.refusals.map(({ message }) => banner("bad", message)),
-      facts.length > 0 && notes(facts),
-    );
+    fill(findings, describe ? describe(answer) : el("p", {}, answer.summary), remarks(answer));
     for (const { choice, box, row } of boxes) row.hidden = !(box.checked || choice.offered(answer));
     const unticked = boxes.some(
       ({ choice, box, row }) => choice.required && !row.hidden && !box.checked,

@@ -1,3 +1,4 @@
+import { nodeControls, reservation } from "../../slots/controls.js";
 import { clusterPath, get } from "../../ui/api.js";
 import { el } from "../../ui/dom.js";
 import { ago, count, percent, quantity } from "../../ui/format.js";
@@ -26,7 +27,7 @@ import {
  * @param {string} name
  * @returns {Panel}
  */
-export function nodePanel({ scene }, name) {
+export function nodePanel({ scene, operations }, name) {
   const path = clusterPath(scene.cluster, "nodes", name);
   const detail = new Remote(() => get(path));
   const events = new Remote(() => get(`${path}/events`));
@@ -47,9 +48,11 @@ export function nodePanel({ scene }, name) {
         node.ready && el("span", { class: "badge good" }, "Ready"),
         marks.map(flagBadge),
       ),
+      !node.missing && nodeControls(scene.cluster, node, (asked) => operations.follow(asked)),
       section(
         "Resources",
         machine(node),
+        reservation(node, scene.view.alarm),
         scene.store.usageUnavailable && muted(scene.store.usageUnavailable),
       ),
       section(
@@ -120,6 +123,10 @@ function machine(node) {
       "tbody",
       {},
       row("Capacity", of(node.capacity, "unknown")),
+      row("Reserved", (resource) => {
+        const reserved = (node.capacity[resource] ?? NaN) - (node.allocatable[resource] ?? NaN);
+        return Number.isNaN(reserved) ? "unknown" : quantity(resource, reserved);
+      }),
       row("Allocatable", of(node.allocatable, "unknown")),
       row("Requested", of(node.requested, "none")),
       row("… of capacity", (resource) => {

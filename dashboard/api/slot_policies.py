@@ -1,0 +1,143 @@
+"""A cluster's slot policies, as JSON and as a YAML file."""
+
+from typing import Annotated, Any
+
+import pydantic
+from django.http import Http404, HttpResponse
+from ninja import Query, Router, Schema, Status
+
+from dashboard.api.operations import PreviewOut
+from dashboard.callers import Request
+from placement.live import clusters
+from placement.operations.kinds import MAX_REASON_LENGTH
+from placement.slots import policies, policy_files, store
+from placement.slots.models import Policy
+from placement.slots.policies import PolicyBody
+from placement.slots.wishes import Rule
+
+router = Router(tags=["Slots"])
+
+PATH = "/clusters/{cluster}/slot-policies"
+_YAML = {"application/yaml": {"schema": {"type": "string"}}}
+_TAKES_YAML = {"requestBody": {"required": True, "content": _YAML}}
+Reason = Annotated[str, pydantic.Field(max_length=MAX_REASON_LENGTH)]
+ReasonParameter = Annotated[str, Query(max_length=MAX_REASON_LENGTH)]
+
+
+class PolicyIn(PolicyBody):
+    reason: Reason | None = None
+
+
+class PoliciesIn(Schema):
+    items: Annotated[list[PolicyBody], pydantic.Field(max_length=policies.MAX_POLICIES)]
+    version: str = ""
+    reason: Reason | None = None
+
+
+class PolicyOut(Schema):
+    id: int
+    resource: str
+    selector: str
+    quantity: str | None = None
+    fit: dict[str, str] | None = None
+    target: int | None = None
+    description: str
+
+
+class PoliciesOut(Schema):
+    items: list[PolicyOut]
+    version: str
+
+
+def _document(row: Policy) -> dict[str, Any]:
+    rule = store.rule_of(row)
+    return {"id": row.pk, "description": rule.amount, **policies.body_of(rule)}
+
+
+def _listed(cluster: str) -> dict[str, Any]:
+    rows = store.policies(cluster)
+    version = policies.version(list(map(store.rule_of, rows)))
+    return {"items": list(map(_document, rows)), "version": version}
+
+
+def _previewed(request: Request, cluster: str, rules: list[Rule]) -> dict[str, Any]:
+    seen = policies.preview(cluster, request.auth, rules)
+    shown = ("summary", "refusals", "facts", "details")
+    return {"allowed": not seen.refusals, **{name: getattr(seen, name) for name in shown}}
+
+
+@router.get(PATH, response=PoliciesOut)
+def list_slot_policies(request: Request, cluster: str) -> dict[str, Any]:
+    """In their order: for each resource, the first that matches a node holds."""
+    clusters.require(cluster)
+    return _listed(cluster)
+
+
+@router.post(PATH, response={201: PolicyOut})
+def create_slot_policy(request: Request, cluster: str, body: PolicyIn) -> Status[dict[str, Any]]:
+    """It goes before its resource's other policies, or replaces the one with its selector."""
+    rule = body.rule()
+    saved = policies.save(
+        cluster, request.auth, lambda old: policies.with_first(old, rule), reason=body.reason or ""
+    )
+    return Status(201, _document(saved[rule.key]))
+
+
+@router.put(PATH, response=PoliciesOut)
+def replace_slot_policies(request: Request, cluster: str, body: PoliciesIn) -> dict[str, Any]:
+    """With `version`, 409 if the list is no longer the one that was read."""
+    rules = [each.rule() for each in body.items]
+    policies.save(
+        cluster, request.auth, lambda _: rules, expected=body.version, reason=body.reason or ""
+    )
+    return _listed(cluster)
+
+
+@router.post(f"{PATH}/previews", response=PreviewOut)
+def preview_slot_policies(request: Request, cluster: str, body: PoliciesIn) -> dict[str, Any]:
+    """What this list would do to the nodes. Changes nothing."""
+    return _previewed(request, cluster, [each.rule() for each in body.items])
+
+
+@router.get(f"{PATH}/file", openapi_extra={"responses": {200: {"content": _YAML}}})
+def export_slot_policies(request: Request, cluster: str) -> HttpResponse:
+    clusters.require(cluster)
+    return HttpResponse(
+        policy_files.dump(store.rules(cluster)),
+        content_type="application/yaml",
+        headers={"Content-Disposition": 'attachment; filename="slot-policies.yaml"'},
+    )
+
+
+@router.put(f"{PATH}/file", response=PoliciesOut, openapi_extra=_TAKES_YAML)
+def import_slot_policies(
+    request: Request, cluster: str, version: str = "", reason: ReasonParameter = ""
+) -> dict[str, Any]:
+    """Replace all policies with the file's."""
+    policies.permit(cluster, request.auth)
+    rules = policy_files.load(request.body)
+    policies.save(cluster, request.auth, lambda _: rules, expected=version, reason=reason)
+    return _listed(cluster)
+
+
+@router.post(f"{PATH}/file/previews", response=PreviewOut, openapi_extra=_TAKES_YAML)
+def preview_slot_policy_file(request: Request, cluster: str) -> dict[str, Any]:
+    """What importing the file would do. Changes nothing."""
+    policies.permit(cluster, request.auth)
+    return _previewed(request, cluster, policy_files.load(request.body))
+
+
+@router.delete(f"{PATH}/{{int:id}}", response={204: None})
+def delete_slot_policy(
+    request: Request, cluster: str, id: int, reason: ReasonParameter = ""
+) -> Status[None]:
+    """Its nodes fall to the next policy that matches, or lose the resource."""
+    policies.permit(cluster, request.auth)
+    row = next((each for each in store.policies(cluster) if each.pk == id), None)
+    if row is None:
+        raise Http404("There is no such policy.")
+    key = store.rule_of(row).key
+    policies.save(
+        cluster, request.auth, lambda old: [r for r in old if r.key != key], reason=reason
+    )
+    return Status(204, None)

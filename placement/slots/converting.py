@@ -1,0 +1,122 @@
+"""Applying the patch that puts a workload on slots, where an admin has allowed that."""
+
+from typing import Literal
+
+from django.conf import settings
+from msgspec import Struct
+
+from placement.access import gate
+from placement.fit.verdicts import DEFAULT_LINES
+from placement.kube import workloads
+from placement.kube.api import Json
+from placement.kube.reviews import Permission
+from placement.operations.kinds import (
+    Asker,
+    Finish,
+    Kind,
+    Note,
+    Outcome,
+    Preview,
+    Refused,
+    Request,
+    Run,
+    Step,
+)
+from placement.operations.models import Operation, State
+from placement.operations.names import Name, NamespaceName
+from placement.slots import store
+from placement.slots.fields import ResourceName
+from placement.slots.guidance import Guide, Subject, guide
+
+NOT_ALLOWED = (
+    "Podyard does not patch workloads here. Copy the patch into your own repository, or ask an "
+    "admin to set `PODYARD_PATCH_WORKLOADS`."
+)
+
+
+class ConvertRequest(Request):
+    """With `slotted` false, the workload stops asking for the resource."""
+
+    kind: Literal["slot-workload"]
+    namespace: NamespaceName
+    workload_kind: Literal["Deployment", "StatefulSet"]
+    name: Name
+    resource: ResourceName
+    slotted: bool = True
+
+    @property
+    def subject(self) -> Subject:
+        return Subject(self.namespace, self.workload_kind, self.name, self.resource, self.slotted)
+
+
+class Progress(Struct):
+    uid: str = ""
+
+
+def _judge(cluster: str, request: ConvertRequest) -> tuple[Guide, list[Note]]:
+    managed = store.managed(cluster)
+    seen = guide.ask(cluster, request.subject, managed, {}, DEFAULT_LINES)
+    if not settings.PODYARD_PATCH_WORKLOADS:
+        return seen, [Note("not-allowed", NOT_ALLOWED)]
+    if request.resource not in managed:
+        message = f"{request.resource} is no slot of Podyard's. Set the nodes first, or adopt it."
+        return seen, [Note("not-adopted", message)]
+    if seen.forecast.verdict == "deadlock" and not seen.converted:
+        return seen, [Note("rollout", f"The rollout would never finish. {seen.forecast.message}")]
+    return seen, []
+
+
+def _patch(run: Run[ConvertRequest, Progress]) -> Outcome:
+    request = run.request
+    seen, refusals = _judge(run.cluster, request)
+    if refusals:
+        raise Refused(*refusals)
+    if seen.uid != run.progress.uid:
+        raise Refused(Note("uid", f"{request.name} has been replaced by another of that name."))
+    if not seen.converted:
+        place = (request.workload_kind, request.namespace, request.name)
+        workloads.patch(run.api, *place, uid=seen.uid, change=seen.patch)
+    run.operation.result = run.operation.after
+    return Finish(State.SUCCEEDED, f"{request.name} is patched, and its controller rolls it out.")
+
+
+class Convert(Kind[ConvertRequest, Progress]):
+    name = "slot-workload"
+    request_type = ConvertRequest
+    progress_type = Progress
+    steps = (Step("patch", "Patch the template", _patch),)
+
+    def needs(self, cluster: str, request: ConvertRequest) -> list[gate.Need]:
+        plural = f"{request.workload_kind.lower()}s"
+        return [gate.Need(Permission("patch", plural, "", request.namespace, request.name, "apps"))]
+
+    def preview(self, asker: Asker, request: ConvertRequest) -> Preview:
+        seen, refusals = _judge(asker.cluster, request)
+        named, workload = (
+            f"{request.namespace}/{request.name}",
+            f"{request.workload_kind}/{request.name}",
+        )
+        if seen.converted and not refusals:
+            refusals = [Note("unchanged", f"The template of {named} is like that already.")]
+        starts = f"This starts a rollout, which replaces every pod. {seen.forecast.message}"
+        facts = [Note("rollout", starts, "warning"), *seen.facts]
+        return Preview(
+            summary=f"Put {named} on {request.resource}"
+            if request.slotted
+            else f"Take {named} off {request.resource}",
+            refusals=refusals,
+            facts=facts,
+            checks=facts,
+            namespace=request.namespace,
+            workload=workload,
+            before={request.resource: not request.slotted},
+            after={request.resource: request.slotted},
+            # The lock of its moves, which a change of the template would abort.
+            locks=[f"workload:{request.namespace}/{workload}"],
+            progress=Progress(seen.uid),
+        )
+
+    def reverse(self, operation: Operation) -> Json | None:
+        if operation.state != State.SUCCEEDED:
+            return None
+        return {**operation.request, "slotted": not operation.request.get("slotted", True)}

@@ -1,0 +1,134 @@
+"""Nodes by extended resource: what each has, uses and should have."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from placement.cluster.mirror import View
+from placement.cluster.quantities import is_extended
+from placement.cluster.records import Node
+from placement.cluster.selectors import Selector
+from placement.fit.judging import judge
+from placement.fit.replacement import replacement
+from placement.kube.api import Json
+from placement.live.errors import Missing
+from placement.live.questions import question
+from placement.operations import mobility
+from placement.slots import ownership
+from placement.slots.wishes import Resolver, Want, Wishes
+
+MOST_SURPLUS = 20  # Each is judged against every node.
+
+
+class Slot(Struct):
+    capacity: int | None
+    allocatable: int | None
+    used: int
+    #: The stored count, where `source` says that there is one.
+    wanted: int | None
+    source: Literal["node", "policy", "adopted", "withdrawn"] | None
+    policy: str
+    state: Literal["ok", "pending", "drift", "halted"]
+
+
+class Row(Struct):
+    name: str
+    cordoned: bool
+    ready: bool
+    #: Requested memory, as a share of capacity.
+    memory: float | None
+    slots: dict[str, Slot]
+
+
+class Column(Struct):
+    """The sums and lists are over the whole cluster, whatever the selector."""
+
+    name: str
+    owner: ownership.Owner
+    adopted_by: str = ""
+    capacity: int = 0
+    used: int = 0
+    drifted: int = 0
+    halted: list[str] = []
+
+
+class Matrix(Struct):
+    resources: list[Column]
+    items: list[Row]
+    #: How many nodes the selector matches.
+    total: int
+    cursor: str | None
+
+
+@question
+def matrix(view: View, wishes: Wishes, selector: str, only: str, cursor: str, limit: int) -> Matrix:
+    resolver, chosen = Resolver(view, wishes), Selector.parse(selector)
+    columns = {name: Column(name, "podyard", k.adopted_by) for name, k in wishes.resources.items()}
+    rows, total, more = list[Row](), 0, False
+    for name, node in sorted(view.nodes.items()):
+        wants, requested = resolver.wants(node), view.requested(name)
+        slots = {}
+        for resource in filter(
+            is_extended, {*node.capacity, *node.allocatable, *requested, *wants}
+        ):
+            if resource not in columns:
+                columns[resource] = Column(resource, ownership.owner(resource, wishes.resources))
+            halted = resource in wants and name in wishes.resources[resource].halted
+            used = requested.get(resource, 0)
+            slot = slots[resource] = _slot(node, resource, used, wants.get(resource), halted)
+            column = columns[resource]
+            column.capacity += slot.capacity or 0
+            column.used += used
+            column.drifted += slot.state == "drift"
+            column.halted += [name] * (slot.state == "halted")
+        if only not in ("", name) or not chosen.matches(node.labels):
+            continue
+        total += 1
+        if name > cursor and not (more := len(rows) == limit):
+            size = node.capacity.get("memory")
+            memory = requested.get("memory", 0) / size if size else None
+            rows.append(Row(name, node.cordoned, node.ready, memory, slots))
+    ordered = sorted(columns.values(), key=lambda each: (each.owner != "podyard", each.name))
+    return Matrix(ordered, rows, total, rows[-1].name if more else None)
+
+
+def _slot(node: Node, resource: str, used: int, want: Want | None, halted: bool) -> Slot:
+    capacity, allocatable = node.capacity.get(resource), node.allocatable.get(resource)
+    slot = Slot(capacity, allocatable, used, None, None, "", "ok")
+    if want:
+        slot.wanted, slot.source, slot.policy = want.count, want.source, want.policy
+    if want and want.count != capacity:
+        slot.state = "halted" if halted else "drift"
+    elif capacity != allocatable and not ownership.is_device(resource):
+        # A device plugin keeps allocatable lower while a device is unhealthy.
+        slot.state = "pending"
+    return slot
+
+
+class Surplus(Struct):
+    #: Bodies for operations, each to the best node that has a slot.
+    moves: list[Json]
+    #: By how much the node would still be over its count after them.
+    left: int
+
+
+@question
+def surplus(view: View, node: str, resource: str, visible: frozenset[str] | None) -> Surplus:
+    if node not in view.nodes:
+        raise Missing(f"There is no node named {node}.")
+    users = [pod for pod in view.pods_on(node) if resource in pod.requests and not pod.terminating]
+    over = sum(pod.requests[resource] for pod in users) - view.nodes[node].capacity.get(resource, 0)
+    mine = sorted(pod.key for pod in users if visible is None or pod.namespace in visible)
+    draft, moves = view.what_if(), list[Json]()
+    for key in mine[:MOST_SURPLUS]:
+        if over <= 0 or (pod := view.pod(*key)) is None or mobility.obstacles(view, pod):
+            continue
+        new = replacement(view, pod)
+        verdicts = judge(draft.what_if(gone=[pod]), new, set(view.nodes) - {node}).values()
+        if target := next((each.node for each in verdicts if each.rank == 1), None):
+            draft.remove(pod)
+            draft.place(new, target)
+            over -= pod.requests[resource]
+            named = {"namespace": pod.namespace, "pod": pod.name, "uid": pod.uid}
+            moves.append({"kind": "move", **named, "target": target})
+    return Surplus(moves, max(0, over))

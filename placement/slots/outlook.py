@@ -1,0 +1,83 @@
+"""Room to roll, for a cluster's workloads."""
+
+import time
+
+from msgspec import Struct
+
+from placement.cluster.mirror import View
+from placement.cluster.records import Workload
+from placement.fit.verdicts import Lines
+from placement.live.questions import question
+from placement.planning import rollout
+from placement.planning.rollout_cures import Cure, cures
+
+# Each forecast reads every node, and the watcher does nothing else meanwhile.
+PAGE_SECONDS = 0.25
+
+
+class Outlook(Struct):
+    namespace: str
+    kind: str
+    name: str
+    replicas: int
+    strategy: str
+    max_surge: int | str
+    max_unavailable: int | str
+    #: The managed resources that its template asks for.
+    slots: list[str]
+    forecast: rollout.Forecast
+    cures: list[Cure]
+
+
+class Outlooks(Struct):
+    items: list[Outlook]
+    total: int
+    cursor: str | None
+
+
+def outlook(view: View, workload: Workload, managed: set[str], lines: Lines) -> Outlook:
+    places = rollout.sites(view, workload)
+    return Outlook(
+        workload.namespace,
+        workload.kind,
+        workload.name,
+        workload.replicas,
+        workload.strategy,
+        workload.max_surge,
+        workload.max_unavailable,
+        sorted(managed.intersection(workload.template.spec.requests)),
+        rollout.forecast_on(places, workload, lines),
+        cures(places, workload, managed, lines),
+    )
+
+
+@question
+def outlooks(
+    view: View,
+    managed: set[str],
+    visible: frozenset[str] | None,
+    search: str,
+    start: int,
+    limit: int,
+    lines: Lines,
+) -> Outlooks:
+    """Those on slots come first, and then those with the largest pods."""
+
+    def order(workload: Workload) -> tuple[bool, int, tuple[str, str]]:
+        asked = workload.template.spec.requests
+        return managed.isdisjoint(asked), -asked.get("memory", 0), workload.key
+
+    found = [
+        each
+        for each in view.workloads()
+        if rollout.rolls(each)
+        and (visible is None or each.namespace in visible)
+        and search.lower() in f"{each.namespace}/{each.name}"
+    ]
+    items, deadline = [], time.thread_time() + PAGE_SECONDS
+    for workload in sorted(found, key=order)[start : start + limit]:
+        items.append(outlook(view, workload, managed, lines))
+        if time.thread_time() > deadline:
+            break
+    end = start + len(items)
+    return Outlooks(items, len(found), str(end) if end < len(found) else None)

@@ -1,0 +1,128 @@
+"""Policies as YAML.
+
+A file is read as a tree of text, without YAML's guessing of types: `010` is ten, a label's value
+`no` stays a word, and each node still knows its line.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pydantic
+import yaml
+from yaml import MappingNode, Node, ScalarNode, SequenceNode
+
+from placement.access.errors import Unacceptable
+from placement.slots.policies import MAX_POLICIES, PolicyBody, body_of
+from placement.slots.wishes import Rule
+
+_HEADING = "# Podyard's slot policies. For each resource, the first that matches a node holds.\n"
+_NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
+_MOST_DEPTH = 8
+_MOST_EVENTS = MAX_POLICIES * 100
+
+
+def dump(rules: Sequence[Rule]) -> str:
+    bodies = [body_of(rule) | ({} if rule.fit else {"quantity": rule.count}) for rule in rules]
+    return _HEADING + yaml.safe_dump({"policies": bodies}, sort_keys=False)
+
+
+def load(data: bytes) -> list[Rule]:
+    """Raises `Unacceptable`, naming the line."""
+    documents = [each for each in _parse(data) if each.tag != _NULL]
+    if not documents:
+        raise Unacceptable("The file is empty. To delete all policies, write `policies: []`.")
+    rules: dict[tuple[str, str], Rule] = {}
+    for node in (node for document in documents for node in _entries(document)):
+        rule = _rule(node)
+        if rules.setdefault(rule.key, rule) is not rule:
+            raise _wrong(node, f"this is the second policy for {rule}")
+    return list(rules.values())
+
+
+def _parse(data: bytes) -> list[Node]:
+    try:
+        depth = 0
+        for count, event in enumerate(yaml.parse(data, yaml.SafeLoader)):
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            if depth > _MOST_DEPTH or count > _MOST_EVENTS:
+                raise _wrong(event, "the file is longer or more deeply nested than policies can be")
+        return list(yaml.compose_all(data, yaml.SafeLoader))
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise Unacceptable(f"Line {line}: this is not YAML ({error.problem}).") from None
+    except yaml.reader.ReaderError as error:
+        line = data[: error.position].count(b"\n") + 1
+        raise Unacceptable(f"Line {line}: this is not plain text. Save it as UTF-8.") from None
+
+
+def _wrong(place: Any, problem: str) -> Unacceptable:
+    return Unacceptable(f"Line {place.start_mark.line + 1}: {problem.rstrip('.')}.")
+
+
+def _entries(document: Node) -> Iterator[Node]:
+    """A document is `policies:` with a list, a bare list, or one policy."""
+    if isinstance(document, MappingNode) and "policies" in (fields := _fields(document)):
+        document = fields.pop("policies")
+        for name, node in fields.items():
+            raise _wrong(node, f"{name[:40]!r} is unknown here, where only `policies` may stand")
+        if not isinstance(document, SequenceNode):
+            raise _wrong(document, "`policies` needs a list, or [] for none")
+    yield from document.value if isinstance(document, SequenceNode) else [document]
+
+
+def _fields(node: Node, *, exact: bool = False, merged: bool = False) -> dict[str, Node]:
+    if not isinstance(node, MappingNode):
+        raise _wrong(node, "names with values belong here, such as `resource: example.com/slot`")
+    own: dict[str, Node] = {}
+    inherited: dict[str, Node] = {}
+    for key, value in node.value:
+        if key.tag == _MERGE:
+            if merged:
+                raise _wrong(key, "what `<<` merges cannot have a `<<` of its own")
+            inherited = _fields(value, exact=exact, merged=True) | inherited
+            continue
+        name = _text(key) if exact else _text(key).lower()
+        if name in own:
+            raise _wrong(key, f"{name[:40]!r} is given twice")
+        own[name] = value
+    return inherited | own
+
+
+def _text(node: Node) -> str:
+    if not isinstance(node, ScalarNode):
+        raise _wrong(node, "a single value belongs here")
+    return str(node.value).strip()
+
+
+def _selector(node: Node) -> str:
+    """kubectl's syntax, or labels as a manifest has them."""
+    if not isinstance(node, MappingNode):
+        return _text(node)
+    labels = _fields(node, exact=True)
+    if set(labels) == {"matchLabels"}:
+        labels = _fields(labels["matchLabels"], exact=True)
+    return ",".join(f"{key}={_text(value)}" for key, value in labels.items())
+
+
+def _rule(node: Node) -> Rule:
+    fields, body = _fields(node), dict[str, object]()
+    for name, value in fields.items():
+        if name not in PolicyBody.model_fields:
+            known = ", ".join(PolicyBody.model_fields)
+            raise _wrong(value, f"{name[:40]!r} is not a field of a policy, which has {known}")
+        if value.tag == _NULL:
+            continue
+        if name == "fit":
+            body[name] = {key: _text(size) for key, size in _fields(value).items()}
+        elif name == "target":
+            body[name] = _text(value).removesuffix("%")
+        else:
+            body[name] = _selector(value) if name == "selector" else _text(value)
+    try:
+        return PolicyBody.model_validate(body).rule()
+    except pydantic.ValidationError as error:
+        first = error.errors()[0]
+        name = str(first["loc"][0]) if first["loc"] else "policy"
+        problem = first["msg"].removeprefix("Value error, ")
+        raise _wrong(fields.get(name, node), f"{name}: {problem}") from None
