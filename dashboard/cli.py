@@ -5,6 +5,7 @@ The database is brought up to date before a command runs, unless the command's c
 """
 
 import difflib
+import gc
 import os
 import sys
 from importlib import metadata
@@ -33,6 +34,9 @@ def main() -> None:
         sys.exit("podyard: Windows is not supported. Run Podyard in WSL.")
     # Not a default: the shell may be set up for some other Django project.
     os.environ["DJANGO_SETTINGS_MODULE"] = "dashboard.settings"
+    # At Python's default of 700, start-up is slower, and a full collection of a large cluster's
+    # mirror keeps stopping the watcher for a tenth of a second.
+    gc.set_threshold(50_000)
     try:
         django.setup()
         _dispatch(sys.argv[1:] or ["--help"])

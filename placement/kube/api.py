@@ -54,10 +54,17 @@ class Lines:
 
     def __iter__(self) -> Iterator[bytes]:
         rest = b""
+        for chunk in self._guarded(self._response.stream(2**16, decode_content=True)):
+            *lines, rest = (rest + chunk).split(b"\n")
+            yield from filter(None, lines)
+
+    def head_and_rest(self) -> Iterator[bytes]:
+        """For a body that is not a watch's: its first bytes, and then all the others."""
+        return self._guarded(self._response.read(n, decode_content=True) for n in (2048, None))
+
+    def _guarded(self, reads: Iterator[bytes]) -> Iterator[bytes]:
         try:
-            for chunk in self._response.stream(2**16):
-                *lines, rest = (rest + chunk).split(b"\n")
-                yield from filter(None, lines)
+            yield from reads
         except (http.HTTPError, OSError) as error:
             if not self._closed:
                 raise errors.Unreachable(_explain(error, self._server)) from error
@@ -201,6 +208,8 @@ class _Connection:
         headers = {"Accept": "application/json", "User-Agent": "podyard"}
         with self._lock:
             pool = self._pool
+            if self._configuration.compress:
+                headers["Accept-Encoding"] = "gzip"
             for setting in self._configuration.auth_settings().values():
                 if setting["value"]:
                     headers["Authorization"] = setting["value"].strip()

@@ -124,6 +124,8 @@ def _configuration(context: str, kubeconfig: Kubeconfig) -> Any:
     except (config.ConfigException, OSError, ValueError, TypeError, KeyError) as error:
         raise BadConfig(f"The context {context!r} cannot be used: {error}") from error
     _refuse_expired_certificate(configuration.cert_file, context)
+    # Lists shrink more than tenfold, which is worth the server's time on any real network.
+    configuration.compress = not _is_loopback(configuration.host)
     return configuration
 
 

@@ -1,17 +1,19 @@
 """List one kind, then watch it, for ever. What is learned goes to a sink; nothing is kept here."""
 
+import contextlib
 import logging
 import random
+import re
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from placement.cluster.kinds import Kind, Undecodable
 from placement.cluster.records import Record
 from placement.kube import errors
-from placement.kube.api import Api, Lines
+from placement.kube.api import READ_SECONDS, Api, Lines
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +26,9 @@ FIRST_RETRY_SECONDS = 0.1
 LONGEST_RETRY_SECONDS = 2.0
 # A missing permission is seldom mended soon, and each try is a line in the cluster's audit log.
 LONGEST_DENIED_SECONDS = 30.0
+
+# Only before the items, which begin with the first bracket.
+_NEXT_PAGE = re.compile(rb'[^\[]*?"continue":"([\w-]+)"')
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,16 +141,27 @@ class Reflector:
 
     def _pages(self, api: Api, limit: int | None) -> tuple[list[Record], str]:
         records: list[Record] = []
-        token = None
-        while True:
-            page = self._kind.decode_page(
-                api.raw(self._kind.path, **{"limit": limit, "continue": token})
-            )
-            records += page.records
-            for complaint in page.skipped:
-                log.warning("%s", complaint)
-            if not (token := page.continue_token):
-                return records, page.resource_version
+        with contextlib.ExitStack() as streams:
+
+            def ask(token: str | None) -> Iterator[bytes]:
+                query = {"limit": limit, "continue": token}
+                stream = api.lines(self._kind.path, silence=READ_SECONDS, **query)
+                return streams.enter_context(stream).head_and_rest()
+
+            chunks = ask(None)
+            while True:
+                # A page's first bytes name the next, which the server then prepares while this
+                # one is read and decoded. If they do not, it is asked for afterwards.
+                head = next(chunks, b"")
+                named = _NEXT_PAGE.match(head)
+                following = ask(named[1].decode()) if named else None
+                page = self._kind.decode_page(b"".join((head, *chunks)))
+                records += page.records
+                for complaint in page.skipped:
+                    log.warning("%s", complaint)
+                if not page.continue_token:
+                    return records, page.resource_version
+                chunks = following or ask(page.continue_token)
 
     def _watch(self, api: Api) -> None:
         seconds = random.randint(WATCH_SECONDS, 2 * WATCH_SECONDS)

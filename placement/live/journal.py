@@ -12,7 +12,7 @@ from placement.live.leadership import Term
 
 # A new viewer gets the snapshot and then the log, so the log is kept short beside it.
 LONGEST_LOG = 200
-LOG_SHARE = 0.25
+LOG_SHARE = 0.5
 SMALL_LOG_BYTES = 64 * 1024
 # The journal of a cluster that is no longer watched goes by itself.
 KEEP_SECONDS = 3600

@@ -14,7 +14,8 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Any, cast
 
 import msgspec
-from channels.layers import DEFAULT_CHANNEL_LAYER, channel_layers
+from channels import DEFAULT_CHANNEL_LAYER
+from channels.layers import channel_layers
 
 from placement.live import bus, journal
 from placement.live.encoder import Position

@@ -1,11 +1,13 @@
 """Faults that a real API server will not produce on demand, from a scripted one."""
 
+import gzip
 import json
 import queue
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
+import msgspec
 import pytest
 
 from placement.cluster import kinds
@@ -28,6 +30,9 @@ class Handler(BaseHTTPRequestHandler):
         status, parts = answer() if callable(answer) else answer
         self.send_response(status)
         self.send_header("Transfer-Encoding", "chunked")
+        if zipped := self.headers["Accept-Encoding"] == "gzip" and "watch" not in self.path:
+            self.send_header("Content-Encoding", "gzip")
+            script.zipped += 1
         self.end_headers()
         for part in parts:
             if part is HANG:
@@ -35,7 +40,8 @@ class Handler(BaseHTTPRequestHandler):
             if part is HANG or part is CUT:
                 self.close_connection = True
                 return
-            data = part if isinstance(part, bytes) else json.dumps(part).encode() + b"\n"
+            data = part if isinstance(part, bytes) else msgspec.json.encode(part) + b"\n"
+            data = gzip.compress(data) if zipped else data
             self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
         self.wfile.write(b"0\r\n\r\n")
 
@@ -50,6 +56,7 @@ class Script(ThreadingHTTPServer):
         self.over = threading.Event()
         self.news = queue.Queue()
         self.reflector = None
+        self.zipped = 0
         self.kubeconfig = kubeconfig
         self.give_token("first")
         self.api = config.connect(kubeconfig=kubeconfig)
@@ -125,6 +132,23 @@ def test_pages_make_one_list_and_the_watch_starts_at_its_version(script):
     script.hears("listed ['a', 'b']", "following")
     assert script.requests[1]["continue"] == "next"
     assert script.requests[2]["resourceVersion"] == "7"
+
+
+def test_a_page_that_names_the_next_only_at_its_end_is_followed_too(script):
+    lookalike = thing("a", annotations={"continue": "wrong"})
+    script.play((200, [{"items": [lookalike], "metadata": {"continue": "next"}}]), page("b"))
+    script.hears("listed ['a', 'b']")
+    assert script.requests[1]["continue"] == "next"
+
+
+def test_lists_from_another_machine_come_compressed(script, monkeypatch):
+    monkeypatch.setattr(config, "_is_loopback", lambda server: False)
+    for name in "http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY":
+        monkeypatch.delenv(name, raising=False)
+    script.api = config.connect(kubeconfig=script.kubeconfig)
+    script.play(page("a", more="next"), page("b"))
+    script.hears("listed ['a', 'b']")
+    assert script.zipped == 2
 
 
 def test_a_quiet_watch_resumes_from_its_bookmark(script):

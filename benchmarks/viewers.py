@@ -1,0 +1,155 @@
+"""Many viewers of a churning cluster, one of them stalled: python -m benchmarks.viewers
+
+The cluster is the replay server's. The viewers are sockets in this process, not browsers.
+"""
+
+import argparse
+import asyncio
+import json
+import socket
+import statistics
+import sys
+import time
+
+from websockets.asyncio.client import connect
+
+from benchmarks.measuring import Report, cpu_seconds, peak_megabytes
+from benchmarks.replay import Replay
+from tests.support.stack import Stack
+from tests.support.viewers import pods_in
+
+LATENCY_BAR_MS = 250
+# A stall must outlast the viewer's queue, and end before the server's ping gives it up at 40 s.
+SECONDS = 32
+# Watches are renewed at random times, each kind's about once in 45 s.
+SPARE_REQUESTS = 24
+
+
+def dial(stack: Stack, **options):
+    return connect(
+        f"{stack.url.replace('http', 'ws')}/ws/v1/clusters/{stack.cluster}",
+        additional_headers={"Authorization": f"Bearer {stack.token('viewer')}"},
+        **{"proxy": None, "max_size": None, "open_timeout": 300, "ping_interval": None, **options},
+    )
+
+
+class Crowd:
+    def __init__(self, stack: Stack, replay: Replay) -> None:
+        self.live = 0
+        self.snapshots = 0
+        self.delays: list[float] = []
+        self._stack = stack
+        self._replay = replay
+        self._born_in: dict[str, list[float]] = {}
+        self._met: set[tuple[str, str]] = set()
+
+    async def view(self) -> None:
+        async with dial(self._stack) as viewer:
+            while not (await viewer.recv()).startswith('{"type":"heartbeat"'):
+                pass
+            self.live += 1
+            async for frame in viewer:
+                self.snapshots += frame.startswith('{"type":"snapshot"')
+                if frame.startswith('{"type":"batch"'):
+                    now = time.time()
+                    self.delays += (now - born for born in self._births(frame))
+
+    def _births(self, frame: str) -> list[float]:
+        """Every viewer gets the same frame, so one of them reads it for all."""
+        if frame not in self._born_in:
+            born, new = (
+                self._replay.born,
+                {key for key, _ in pods_in(json.loads(frame))} - self._met,
+            )
+            self._met |= new
+            self._born_in[frame] = [born[name] for key in new if (name := "/".join(key)) in born]
+        return self._born_in[frame]
+
+
+async def stall(stack: Stack, resume: asyncio.Event) -> bool:
+    """Whether a viewer that stops reading is brought up to date by a snapshot that it never asked
+    for. It first fills the kernel's buffers with snapshots that it does ask for."""
+    wire = socket.socket()
+    wire.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+    wire.connect(("127.0.0.1", stack.port))
+    async with dial(stack, sock=wire, compression=None) as viewer:
+        stalled_at = json.loads(await viewer.recv())["seq"]
+        viewer.transport.pause_reading()
+        for _ in range(5):
+            await viewer.send('{"type": "resync"}')
+            await asyncio.sleep(0.3)
+        await resume.wait()
+        viewer.transport.resume_reading()
+        try:
+            async with asyncio.timeout(20):
+                while True:
+                    frame = json.loads(await viewer.recv())
+                    if frame["type"] == "snapshot" and frame["seq"] > stalled_at + 100:
+                        return True
+        except TimeoutError:
+            return False
+
+
+async def measure(report: Report, stack: Stack, replay: Replay, size: int, rate: int) -> int:
+    crowd, resume = Crowd(stack, replay), asyncio.Event()
+    began = time.monotonic()
+    tasks = [asyncio.create_task(crowd.view()) for _ in range(size)]
+    while crowd.live < size:
+        done, _ = await asyncio.wait(tasks, timeout=0.05)
+        for task in done:
+            task.result()
+    report.figure("All connected at once, until the last is live", time.monotonic() - began, "s")
+
+    pids = {role: stack.pids()[role] for role in ("watcher", "web")}
+    before = {role: cpu_seconds(pid) for role, pid in pids.items()}
+    requests = replay.requests
+    with replay.churning(rate):
+        stalled = asyncio.create_task(stall(stack, resume)) if size > 1 else None
+        await asyncio.sleep(SECONDS)
+        requests, delays = replay.requests - requests, list(crowd.delays)
+        shares = {role: (cpu_seconds(pid) - before[role]) / SECONDS for role, pid in pids.items()}
+        resume.set()
+        resynced = await stalled if stalled else True
+    lost = sum(task.done() for task in tasks)
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
+
+    percentiles = statistics.quantiles(delays, n=100)
+    report.figure("API change to viewer's socket, median", percentiles[49] * 1000, "ms")
+    report.figure(
+        "API change to viewer's socket, p95", percentiles[94] * 1000, "ms", LATENCY_BAR_MS
+    )
+    for role, pid in pids.items():
+        report.figure(f"The {role} process: share of a core", shares[role] * 100, "%")
+        report.figure(f"The {role} process: peak memory", peak_megabytes(pid), "MB")
+    report.figure(
+        "Healthy viewers dropped or sent a second snapshot", lost + crowd.snapshots, "", 0
+    )
+    if stalled:
+        report.figure("Stalled viewers left without a resync", not resynced, "", 0)
+    return requests
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--nodes", type=int, default=1000)
+    parser.add_argument("--viewers", type=int, default=200)
+    parser.add_argument("--rate", type=int, default=100, help="changes a second")
+    options = parser.parse_args()
+    report, bar = Report(), None
+    with Replay(options.nodes) as replay, replay.stack() as stack:
+        stack.token("viewer")
+        for size in 1, options.viewers:
+            report.section(
+                f"{size} viewing {options.nodes:,} nodes at {options.rate} changes a second, "
+                "REPLAY SERVER"
+            )
+            requests = asyncio.run(measure(report, stack, replay, size, options.rate))
+            report.figure(f"Requests to the API server in {SECONDS} s", requests, "", bar)
+            bar = requests + SPARE_REQUESTS
+    sys.exit(report.missed)
+
+
+if __name__ == "__main__":
+    main()
