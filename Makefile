@@ -35,7 +35,7 @@ lint: $(MODULES) ## Run the linters and type checkers
 soak: browser ## Run the long fault tests (ARGS go to pytest)
 	$(TOOL) with-node $(BIN)/python -m pytest --capture=no --timeout=0 tests/soak $(ARGS)
 
-bench: browser ## Run the benchmarks (BENCH=fit chooses one, and ARGS go to it)
+bench: browser ## Run the benchmarks (BENCH=fit_speed chooses one, and ARGS go to it)
 	@failed=; for name in $(BENCH); do \
 		echo "== $$name"; $(BIN)/python -m benchmarks.$$name $(ARGS) || failed="$$failed $$name"; \
 	done; test -z "$$failed" || { echo "Failed:$$failed" >&2; exit 1; }
