@@ -144,7 +144,7 @@ AUTH_PASSWORD_VALIDATORS = [
 PODYARD_PROTECTED_NAMESPACES = env.words("PODYARD_PROTECTED_NAMESPACES", "kube-system")
 PODYARD_CLUSTER_RBAC = env.flag("PODYARD_CLUSTER_RBAC")
 PODYARD_REQUESTS_PER_MINUTE = env.whole("PODYARD_REQUESTS_PER_MINUTE", 6000)
-DATA_UPLOAD_MAX_MEMORY_SIZE = 256 * 1024  # the largest real body, a user's grants, is a few KiB
+DATA_UPLOAD_MAX_MEMORY_SIZE = 2 * 2**20  # a change that names 5,000 nodes takes about 300 KiB
 
 PODYARD_OIDC_ISSUER = env.site("PODYARD_OIDC_ISSUER", plain_on_loopback_only=True)
 PODYARD_OIDC_CLIENT_ID = env.text("PODYARD_OIDC_CLIENT_ID", "podyard")

@@ -87,6 +87,6 @@ def test_secrets_reach_no_reader_while_their_pods_are_viewed_and_moved(stack, ya
 
 
 def test_a_body_of_no_stated_length_is_cut_off_at_the_limit(stack):
-    pieces = (b" " * 50_000 for _ in range(8))
+    pieces = (b" " * 300_000 for _ in range(8))
     answer = stack.client().post(f"{stack.cluster_path}/operations", content=pieces)
     assert (answer.status_code, answer.json()["status"]) == (413, 413)

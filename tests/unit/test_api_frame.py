@@ -39,7 +39,7 @@ def refused():
         (b'{"a":' * 20 + b"1" + b"}" * 20, 422, "nested"),
         (b"[" * 100_000, 422, "nested"),
         (b"{}", 422, "name: Field required"),
-        (b" " * 300_000, 413, "too large"),
+        (b" " * 2_100_000, 413, "too large"),
     ],
     ids=lambda value: str(value)[:20],
 )
