@@ -49,8 +49,8 @@ def restore(run: MoveRun) -> Outcome:
 
 def _replacement_withdrawn(run: MoveRun) -> bool:
     """A ReplicaSet with one pod too many chooses which to drop, and may choose a sibling."""
-    successor = scene.replacement(run)
-    if successor is None or not successor.alive:
+    successor = _surplus(run)
+    if successor is None:
         return True
     try:
         pods.evict(run.api, successor)
@@ -60,6 +60,16 @@ def _replacement_withdrawn(run: MoveRun) -> bool:
         if errors.is_transient(refusal) and run.operation.troubled < SETTLE_SECONDS:
             raise
     return True
+
+
+def _surplus(run: MoveRun) -> LivePod | None:
+    successor = scene.replacement(run)
+    if successor and successor.alive:
+        return successor
+    # The ReplicaSet makes another at once, which can become Ready while this step is held up.
+    if all(pod.ready_since for pod in scene.siblings(run) if pod.alive):
+        return next((pod for pod in scene.newcomers(run) if pod.alive), None)
+    return None  # It drops a pod that is not Ready first.
 
 
 def unhold(run: MoveRun) -> Outcome:
