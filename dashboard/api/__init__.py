@@ -11,6 +11,7 @@ from dashboard.api import (
     openapi,
     operations,
     parsing,
+    plans,
     problems,
     slot_policies,
     slots,
@@ -31,6 +32,7 @@ api.add_router("", openapi.router)
 api.add_router("", clusters.router)
 api.add_router("", fit.router)
 api.add_router("", operations.router)
+api.add_router("", plans.router)
 api.add_router("", slots.router)
 api.add_router("", slot_policies.router)
 api.add_router("", accounts.router)

@@ -11,9 +11,11 @@ from django.http import Http404
 from ninja import Body, Header, Query, Router, Schema, Status
 
 from dashboard.callers import Request
+from placement.access.grants import Role
 from placement.live import clusters
 from placement.operations import intake, journal, kinds, readiness
-from placement.operations.models import Operation, State
+from placement.operations.models import Operation, OperationQuerySet, State
+from placement.operations.plans import asking
 
 router = Router(tags=["Operations"])
 
@@ -120,7 +122,7 @@ def list_operations(
 ) -> dict[str, Any]:
     """Newest first."""
     clusters.require(cluster)
-    found = Operation.objects.filter(request.auth.readable(), cluster=cluster).defer("progress")
+    found = _visible(request).filter(cluster=cluster).defer("progress")
     if active:
         found = found.active()
     if cursor:
@@ -133,18 +135,29 @@ def list_operations(
 
 @router.get("/operations/{id}", response=OperationOut)
 def get_operation(request: Request, id: str) -> dict[str, Any]:
-    return journal.document(_readable(request, id))
+    return journal.document(readable_operation(request, id))
 
 
 @router.post("/operations/{id}/cancel", response={202: OperationOut})
 def cancel_operation(request: Request, id: str) -> Status[dict[str, Any]]:
     """Stop an operation and undo what can be undone. 409 past its point of no return."""
-    return Status(202, journal.document(intake.cancel(_readable(request, id), request.auth)))
+    return Status(
+        202, journal.document(intake.cancel(readable_operation(request, id), request.auth))
+    )
 
 
-def _readable(request: Request, id: str) -> Operation:
+def _visible(request: Request) -> OperationQuerySet:
+    """A plan over several namespaces has none of its own, and goes by the plan's."""
+    actor = request.auth
+    rows = Operation.objects.filter(actor.readable())
+    if actor.can(Role.VIEWER, None):
+        return rows
+    return rows | Operation.objects.filter(pk__in=asking.runs_across(actor))
+
+
+def readable_operation(request: Request, id: str) -> Operation:
     try:
-        return Operation.objects.filter(request.auth.readable()).get(pk=UUID(id))
+        return _visible(request).get(pk=UUID(id))
     except (ValueError, Operation.DoesNotExist):
         raise Http404("There is no such operation.") from None
 

@@ -147,6 +147,7 @@ def _create(
         progress=msgspec.to_builtins(seen.progress) if seen.progress else {},
         **_subject(seen),
     )
+    kinds.registry[request.kind].accepted(operation)
     journal.record(operation, "requested", seen.summary, before=seen.before, after=seen.after)
     journal.announce(operation)
     transaction.on_commit(partial(dispatch.wake, operation))

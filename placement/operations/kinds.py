@@ -159,6 +159,10 @@ class Kind(ABC, Generic[R, P]):
         """Refusals that the preview leaves out, because the asker can lift them by confirming."""
         return []
 
+    def accepted(self, operation: Operation) -> None:
+        """In the transaction that queues it, with the cluster locked. May raise `Refused`."""
+        return
+
     def at_limit(self, operation: Operation, running: Sequence[Operation]) -> str:
         """Why it must stay queued beside these others, locks apart, or nothing."""
         return ""

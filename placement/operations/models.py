@@ -100,6 +100,39 @@ class Operation(models.Model):
         return set(self.locks)
 
 
+class Plan(models.Model):
+    """A goal, and the steps that were found for it. An operation of the kind `plan` runs them."""
+
+    class State(models.TextChoices):
+        PLANNING = "planning"
+        READY = "ready"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    cluster = models.CharField(max_length=100)
+    actor = models.TextField()
+    actor_reference = models.CharField(max_length=200)
+    goal = models.JSONField()
+    # The operation that it undoes.
+    reverses = models.UUIDField(null=True)
+    # Those whose pods it may move or name, and which a reader must be able to read. Null is all.
+    namespaces = models.JSONField(null=True)
+    created = models.DateTimeField(default=timezone.now)
+
+    state = models.CharField(max_length=12, choices=State, default=State.PLANNING, db_index=True)
+    message = models.TextField(blank=True)
+    proposal = models.JSONField(null=True)
+    solved = models.DateTimeField(null=True)
+    # Each try at solving takes the next number, and writes only while the row still has it.
+    attempt = models.PositiveSmallIntegerField(default=0)
+    lease_until = models.DateTimeField(default=timezone.now)
+
+    # The latest operation that was asked to run it.
+    operation = models.OneToOneField(Operation, models.PROTECT, null=True, related_name="+")
+    paused_by = models.TextField(blank=True)
+
+
 class Installation(models.Model):
     """One row: the id under which this database's Podyard holds Leases and marks objects."""
 

@@ -10,6 +10,7 @@ from placement.live import clusters
 from placement.operations import cleanup, dispatch, runner
 from placement.operations.dispatch import app
 from placement.operations.models import Operation
+from placement.operations.plans import asking, solving
 
 log = logging.getLogger(__name__)
 
@@ -26,9 +27,15 @@ def advance(operation_id: str, turn: int) -> None:
 
 @app.task(name=SWEEP)
 def sweep() -> None:
-    """Resume the operations whose worker died, or whose task went with Redis."""
+    """Resume the operations and plans whose worker died, or whose task went with Redis."""
     for operation in Operation.objects.unleased().filter(due__lt=timezone.now() - OVERDUE):
         dispatch.wake(operation)
+    asking.sweep()
+
+
+@app.task(name=asking.SOLVE)
+def solve_plan(plan_id: str) -> None:
+    solving.solve(plan_id)
 
 
 @app.task(name=CLEAR_LEFTOVERS)

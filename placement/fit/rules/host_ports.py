@@ -8,7 +8,7 @@ NAME = "host-port"
 _ANY_ADDRESS = "0.0.0.0"
 
 
-def _clash(one: HostPort, other: HostPort) -> bool:
+def clash(one: HostPort, other: HostPort) -> bool:
     return (one.port, one.protocol) == (other.port, other.protocol) and (
         one.address == other.address or _ANY_ADDRESS in (one.address, other.address)
     )
@@ -25,7 +25,7 @@ def check(case: Case) -> Findings:
         port = f"host port {wanted.port}/{wanted.protocol}"
         rivals = [(node, pod) for node, pods in case.promised.items() for pod in pods]
         rivals += [(p.node, p) for p in case.view.pods_listening(wanted.port, wanted.protocol)]
-        holders = {node: pod for node, pod in rivals if any(_clash(wanted, p) for p in ports(pod))}
+        holders = {node: pod for node, pod in rivals if any(clash(wanted, p) for p in ports(pod))}
         for node in case.nodes:
             if holder := holders.get(node.name):
                 state = "taken by" if holder.node else "promised to"

@@ -19,7 +19,8 @@ from placement.live.questions import question
 from placement.operations import mobility
 from placement.operations.kinds import Note
 from placement.operations.moves import facts, strategy
-from placement.operations.moves.shapes import DEFAULT_READY_SECONDS, Approach, Strategy
+from placement.operations.moves.shapes import DEFAULT_READY_SECONDS, Approach
+from placement.operations.moves.strategy import Strategy
 
 CLAIMED = "claimed"
 _NO_DEADLINE = 2**31 - 1  # How a Deployment says that it has none.

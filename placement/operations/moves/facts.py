@@ -6,7 +6,7 @@ from placement.cluster.mirror import View
 from placement.cluster.records import WORKLOADS, Deployment, Job, Pod, StatefulSet, Workload
 from placement.operations import mobility
 from placement.operations.kinds import Note
-from placement.operations.moves.shapes import Strategy
+from placement.operations.moves.strategy import Strategy
 
 
 def has_downtime(pod: Pod, strategy: Strategy) -> bool:

@@ -89,6 +89,10 @@ class Move(Kind[MoveRequest, Progress]):
             }
         return preview
 
+    def slot_resources(self, cluster: str) -> frozenset[str]:
+        """The extended resources that a move can carry along."""
+        return frozenset()
+
     def unconfirmed(self, request: MoveRequest, preview: Preview) -> list[Note]:
         if request.confirm_recreate or not preview.details["needs_confirmation"]:
             return []

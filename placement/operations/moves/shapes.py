@@ -7,9 +7,8 @@ import pydantic
 
 from placement.kube.holds import Way
 from placement.operations.kinds import Request, Run
+from placement.operations.moves.strategy import Strategy
 from placement.operations.names import Name, NamespaceName
-
-Strategy = Literal["start-first", "stop-first", "place", "recreate"]
 
 DEFAULT_READY_SECONDS = 600
 MAX_READY_SECONDS = 24 * 3600

@@ -1,6 +1,7 @@
 """Choosing how to move a pod: start first wherever two copies are safe, and how to steer."""
 
 from collections.abc import Collection, Iterator
+from typing import Literal
 
 from placement.cluster.mirror import View
 from placement.cluster.quantities import describe
@@ -15,7 +16,8 @@ from placement.cluster.records import (
     ReplicaSet,
     Service,
 )
-from placement.operations.moves.shapes import Strategy
+
+Strategy = Literal["start-first", "stop-first", "place", "recreate"]
 
 _SINGLE_WRITER = {"ReadWriteOnce", "ReadWriteOncePod"}
 

@@ -1,0 +1,153 @@
+"""Asking for plans, and steering their runs. A run itself is asked for as an operation."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+import msgspec
+import pydantic
+from django.http import HttpResponse
+from django.views.decorators.gzip import gzip_page
+from ninja import Body, Router, Schema, Status
+
+from dashboard.api.operations import OperationOut, readable_operation
+from dashboard.callers import Request
+from placement.access.grants import Role
+from placement.operations import fit_report, journal
+from placement.operations.models import Plan, State
+from placement.operations.plans import asking, questions, record
+from placement.planning import goals
+from placement.planning.goals import Balance, ByHand, Drain, MakeRoom, Pack, Reverse, Spread
+
+router = Router(tags=["Plans"])
+
+
+class GoalBody(pydantic.RootModel[Any]):
+    root: Annotated[
+        Balance | Spread | Drain | Pack | MakeRoom | ByHand | Reverse,
+        pydantic.Field(discriminator="goal"),
+    ]
+
+
+class DraftQuestion(Schema):
+    namespace: goals.NamespaceName
+    pod: goals.Name
+    draft: ByHand
+
+
+class SlotChangeOut(Schema):
+    node: str
+    resource: str
+    before: int | None
+    after: int | None
+
+
+class PlanStepOut(Schema):
+    number: int
+    kind: Literal["move", "cordon", "uncordon", "set-resource"]
+    node: str
+    after: list[int]
+    slots: list[SlotChangeOut]
+    namespace: str
+    pod: str
+    uid: str
+    workload: str
+    source: str
+    strategy: str
+    downtime: bool
+    why: str
+    warnings: list[str]
+    detour: bool
+    follows: int | None
+    operation: UUID | None
+    state: State | None
+    message: str
+
+
+class LoadOut(Schema):
+    node: str
+    capacity: int
+    before: int
+    after: int
+
+
+class RunOut(Schema):
+    id: UUID
+    state: State
+    message: str
+    paused: bool
+    stopping: bool
+
+
+class PlanOut(Schema):
+    id: UUID
+    cluster: str
+    state: Plan.State
+    summary: str
+    message: str
+    actor: str
+    created: datetime
+    solved: datetime | None
+    goal: dict[str, Any]
+    reverses: UUID | None
+    met: bool
+    proven: bool
+    blockers: list[str]
+    warnings: list[str]
+    steps: list[PlanStepOut]
+    loads: list[LoadOut]
+    empties: list[str]
+    operation: RunOut | None
+
+
+@router.post("/clusters/{cluster}/plans", response={202: PlanOut})
+def request_plan(request: Request, cluster: str, body: Body[GoalBody]) -> Status[dict[str, Any]]:
+    """Have a worker solve for a goal. This changes nothing in the cluster."""
+    return Status(202, record.document(asking.ask(cluster, request.auth, body.root)))
+
+
+@router.get("/plans/{id}", response=PlanOut)
+def get_plan(request: Request, id: str) -> HttpResponse:
+    # A page asks every second, and Ninja takes a quarter of that to check a thousand steps.
+    document = record.document(asking.readable(request.auth, id))
+    return HttpResponse(msgspec.json.encode(document), content_type="application/json")
+
+
+@router.post("/plans/{id}/cancel", response=PlanOut)
+def cancel_plan(request: Request, id: str) -> dict[str, Any]:
+    """Stop solving. To stop a run, cancel its operation."""
+    return record.document(asking.cancel(asking.readable(request.auth, id), request.auth))
+
+
+@router.post("/operations/{id}/pause", response={202: OperationOut})
+def pause_operation(request: Request, id: str) -> Status[dict[str, Any]]:
+    """Start no more of a plan's steps. Those under way finish, and the state stays `running`."""
+    operation = readable_operation(request, id)
+    asking.pause(operation, request.auth, paused=True)
+    return Status(202, journal.document(operation))
+
+
+@router.post("/operations/{id}/resume", response={202: OperationOut})
+def resume_operation(request: Request, id: str) -> Status[dict[str, Any]]:
+    operation = readable_operation(request, id)
+    asking.pause(operation, request.auth, paused=False)
+    return Status(202, journal.document(operation))
+
+
+@router.post("/clusters/{cluster}/drafts/previews", response=fit_report.FitReport)
+@gzip_page
+def preview_draft(request: Request, cluster: str, body: DraftQuestion) -> HttpResponse:
+    """Where a pod would fit once the rest of a draft had run. Changes nothing."""
+    actor, draft = request.auth, body.draft
+    for namespace in sorted({body.namespace, *goals.subjects(draft)}):
+        actor.require(Role.VIEWER, cluster, namespace)
+    readable = actor.namespaces(cluster)
+    report = questions.draft_fit.ask(
+        cluster,
+        draft.model_dump_json(),
+        body.namespace,
+        body.pod,
+        None if readable is None else list(readable),
+        asking.slots_for(cluster, actor) if draft.carry_slots else frozenset(),
+    )
+    return HttpResponse(msgspec.json.encode(report), content_type="application/json")

@@ -1,0 +1,102 @@
+"""Running a plan, as a kind of operation."""
+
+from collections.abc import Sequence
+
+from placement.access import gate
+from placement.kube import installation
+from placement.kube.reviews import Permission
+from placement.live.errors import Missing
+from placement.operations.kinds import Asker, Finish, Kind, Note, Outcome, Preview, Refused, Step
+from placement.operations.models import Operation, Plan
+from placement.operations.plans import asking, questions, record, running
+from placement.operations.plans.record import PlanRequest, Progress
+from placement.planning.words import counted, listed
+
+
+class RunPlan(Kind[PlanRequest, Progress]):
+    name = record.KIND
+    request_type = PlanRequest
+    progress_type = Progress
+    steps: Sequence[Step[PlanRequest, Progress]] = (
+        Step("check", "Check every step against the cluster", running.check),
+        Step("run", "Carry out the steps", running.carry_on),
+        Step("stop", "Let the steps under way end", running.stop, cancellable=False, patience=None),
+    )
+
+    def needs(self, cluster: str, request: PlanRequest) -> list[gate.Need]:
+        plan = Plan.objects.filter(pk=request.plan, cluster=cluster).first()
+        if plan is None:
+            # An operator may learn that it is missing, and to all others it makes no difference.
+            return []
+        steps = record.proposal_of(plan).steps
+        # The plan's whole scope comes first, so that a refusal names nothing that is in the plan.
+        needs = [
+            gate.Need(Permission("list", "pods", namespace=ns)) for ns in plan.namespaces or [""]
+        ]
+        needs += [gate.to_move(step.namespace, "") for step in steps if step.kind == "move"]
+        if any(step.slots for step in steps):
+            needs.append(gate.to_change_node(status=True))
+        if any(step.kind in ("cordon", "uncordon") for step in steps):
+            needs.append(gate.to_change_node())
+        return list(dict.fromkeys(needs))
+
+    def preview(self, asker: Asker, request: PlanRequest) -> Preview:
+        asking.require_operator(asker.cluster, asker.actor)
+        plan = asking.readable(asker.actor, request.plan)
+        if plan.cluster != asker.cluster:
+            raise Missing("There is no such plan.")
+        proposal = record.proposal_of(plan)
+        steps, namespaces = proposal.steps, plan.namespaces or []
+        moves = [step for step in steps if step.kind == "move"]
+        preview = Preview(
+            summary=record.summary_of(plan, proposal),
+            namespace=namespaces[0] if len(namespaces) == 1 else "",
+            workload=(plan.goal["workload"] or "").partition("/")[2],
+            after={"steps": len(steps)},
+            refusals=_refusals(plan),
+            details={"needs_confirmation": plan.goal["goal"] == "drain" and not proposal.met},
+        )
+        if moves and (obstacle := installation.support(asker.api).obstacle):
+            preview.refusals.append(Note("install", obstacle))
+        if preview.refusals:
+            return preview
+        if refusal := questions.first_refusal(asker.cluster, asker.api, steps, proposal.empties):
+            preview.refusals = [Note("changed", running.outdated(refusal))]
+            return preview
+        down = [f"{step.namespace}/{step.pod}" for step in moves if step.downtime]
+        told = f"{counted(len(down), 'move')} with downtime: {listed(down)}."
+        preview.facts = [
+            Note("downtime", told, "warning") if down else Note("downtime", "No downtime."),
+            *(Note("partial", each, "warning") for each in proposal.blockers),
+            *(Note("plan", each, "warning") for each in proposal.warnings),
+        ]
+        preview.checks = [Note("fit", "Each step is legal in its turn."), *preview.facts]
+        return preview
+
+    def unconfirmed(self, request: PlanRequest, preview: Preview) -> list[Note]:
+        if request.accept_partial or not preview.details["needs_confirmation"]:
+            return []
+        message = (
+            "This drain has no place for some pods. To move the others all the same, confirm with "
+            "`accept_partial`."
+        )
+        return [Note("accept-partial", message)]
+
+    def accepted(self, operation: Operation) -> None:
+        plan = Plan.objects.get(pk=operation.request["plan"])
+        if refusals := _refusals(plan):  # Again, now that nobody else can be queueing it.
+            raise Refused(*refusals)
+        Plan.objects.filter(pk=plan.pk).update(operation=operation, paused_by="")
+
+    def interrupt(self, run: running.PlanRun, ending: Finish) -> Outcome:
+        return running.halt(run, ending.message, ending.state)
+
+
+def _refusals(plan: Plan) -> list[Note]:
+    if plan.state == Plan.State.PLANNING:
+        return [Note("planning", "This plan is still being solved.")]
+    if plan.state != Plan.State.READY:
+        return [Note("unsolved", f"This plan has no steps. {plan.message}")]
+    if plan.operation and (plan.operation.active or plan.operation.children.exists()):
+        return [Note("ran", "This plan has been run already. Make a new one.")]
+    return []

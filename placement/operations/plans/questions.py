@@ -1,0 +1,71 @@
+"""What plans ask of the watcher. Each is short, since the feed waits meanwhile."""
+
+from collections.abc import Callable, Sequence
+
+from django.conf import settings
+
+from placement.cluster.mirror import View
+from placement.fit.verdicts import Lines, Reason
+from placement.kube import installation
+from placement.kube.api import Api
+from placement.live.questions import question
+from placement.operations import fit_report
+from placement.operations.plans.conduct import Moves
+from placement.planning import by_hand, rehearsal, snapshot
+from placement.planning.goals import ByHand
+from placement.planning.proposal import Step
+from placement.planning.stage import Stage
+
+_PAGE_SECONDS = 0.05
+
+
+def conduct_in(api: Api, *, budgets: bool = True) -> Moves:
+    return Moves(installation.support(api).gates, tuple(settings.PODYARD_SCHEDULERS), budgets)
+
+
+@question
+def copy(view: View) -> bytes:
+    return snapshot.pack(view)
+
+
+@question
+def rehearse(
+    view: View, conduct: Moves, steps: Sequence[Step], empties: Sequence[str] = (), judged: int = 0
+) -> rehearsal.Finding:
+    return rehearsal.rehearse(
+        view, conduct, steps, empties=empties, judged=judged, seconds=_PAGE_SECONDS
+    )
+
+
+def first_refusal(
+    cluster: str,
+    api: Api,
+    steps: Sequence[Step],
+    empties: Sequence[str],
+    between_pages: Callable[[], None] = lambda: None,
+) -> Reason | None:
+    """Why these steps could not all run now, one after another, or nothing."""
+    conduct, judged = conduct_in(api, budgets=False), 0
+    while True:
+        finding = rehearse.ask(cluster, conduct, steps, empties, judged)
+        judged = finding.judged
+        if finding.refusal or judged == len(steps):
+            return finding.refusal
+        between_pages()
+
+
+@question
+def draft_fit(
+    view: View,
+    draft: str,
+    namespace: str,
+    name: str,
+    readable: list[str] | None,
+    slots: frozenset[str],
+) -> fit_report.FitReport:
+    """Where a pod fits once a draft, which is a goal by hand as JSON, has run."""
+    goal, stage = ByHand.model_validate_json(draft), Stage(view, Moves(), slots=slots)
+    if pod := view.pod(namespace, name):
+        by_hand.project(stage, goal, but=pod)
+    lines = Lines(goal.target / 100, goal.alarm / 100)
+    return fit_report.fit(stage.view, namespace, name, readable, lines, None)

@@ -1,0 +1,38 @@
+"""The process that solves plans, one at a time, for the worker that started it.
+
+It is a process because a search would hold the interpreter's lock against running moves, because
+killing it is a sure way to cancel, and so that no other has to load OR-Tools.
+"""
+
+import sys
+from multiprocessing.connection import Connection
+
+import msgspec
+
+from placement.operations.plans.letters import IDLE_SECONDS, Answer, Order
+from placement.planning import goals, planner, snapshot
+from placement.planning.proposal import Impossible
+
+
+def serve(worker: Connection) -> None:
+    def send(answer: Answer) -> None:
+        worker.send_bytes(msgspec.msgpack.encode(answer))
+
+    while worker.poll(IDLE_SECONDS):
+        order = msgspec.msgpack.decode(worker.recv_bytes(), type=Order)
+        view, goal = snapshot.unpack(order.snapshot), goals.GOALS.validate_python(order.goal)
+        try:
+            proposal = planner.plan(
+                view, goal, order.leave, order.conduct, lambda doing: send(Answer(doing=doing))
+            )
+        except Impossible as error:
+            send(Answer(impossible=str(error)))
+        else:
+            send(Answer(proposal=proposal))
+
+
+if __name__ == "__main__":
+    try:
+        serve(Connection(int(sys.argv[1])))
+    except (EOFError, ConnectionError, KeyboardInterrupt):
+        sys.exit(0)  # The worker has gone.

@@ -1,0 +1,160 @@
+"""Solving a plan: the worker's side. It fetches the cluster, and follows a solver process."""
+
+import logging
+import multiprocessing
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from django.conf import settings
+from django.db.models import F
+from django.utils import timezone
+
+import placement
+from placement.access import actors
+from placement.kube.errors import KubeError
+from placement.live import clusters
+from placement.live.errors import Missing, Unavailable
+from placement.operations.models import Plan
+from placement.operations.plans import asking, questions
+from placement.operations.plans.letters import IDLE_SECONDS, Answer, Order
+from placement.planning.stage import Leave
+
+log = logging.getLogger(__name__)
+
+# Fetching the cluster can take as long as a question's deadline. After that there is a pulse.
+_FIRST_LEASE, _LEASE = timedelta(seconds=15), timedelta(seconds=6)
+_PULSE_SECONDS = 0.3
+_ATTEMPTS = 3
+# For loading the cluster and putting the answer in order, on a machine that is busy.
+_GRACE_SECONDS = 90
+# A solver keeps the memory that it once needed, so one that had more than this is not kept.
+_SMALL_BYTES = 1_000_000
+
+_turns = threading.BoundedSemaphore(2)  # Each solver takes all the cores that it can get.
+
+
+class _Solver:
+    _idle: list["_Solver"] = []
+
+    def __init__(self) -> None:
+        self.connection, theirs = multiprocessing.Pipe()
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-m", f"{__package__}.solver", str(theirs.fileno())],
+                cwd=Path(placement.__file__).parents[1],  # A checkout is not on the path.
+                stdin=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                # NumPy is loaded but never used, and would start a thread for each core.
+                env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
+            )
+        self.reusable = False
+        self._rested = time.monotonic()
+
+    @classmethod
+    @contextmanager
+    def hired(cls) -> Iterator["_Solver"]:
+        solver = cls._waiting() or cls()
+        solver.reusable = False
+        try:
+            yield solver
+        finally:
+            if solver.reusable and not cls._idle:
+                solver._rested = time.monotonic()
+                cls._idle.append(solver)
+            else:
+                solver._end()
+
+    @classmethod
+    def _waiting(cls) -> "_Solver | None":
+        try:
+            solver = cls._idle.pop()
+        except IndexError:
+            return None
+        # Well before it would give up, so that it cannot do so while the cluster is fetched.
+        if solver._process.poll() is None and time.monotonic() - solver._rested < IDLE_SECONDS - 60:
+            return solver
+        solver._end()
+        return None
+
+    def _end(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self.connection.close()
+
+
+def solve(plan_id: str) -> None:
+    """If no solver is free, the sweep asks again."""
+    if not _turns.acquire(blocking=False):
+        return
+    try:
+        now, planning = timezone.now(), Plan.objects.filter(pk=plan_id, state=Plan.State.PLANNING)
+        taken = planning.filter(lease_until__lte=now).update(
+            attempt=F("attempt") + 1, lease_until=now + _FIRST_LEASE, message="Reading the cluster."
+        )
+        if taken and (plan := planning.first()):
+            _attempt(plan)
+    finally:
+        _turns.release()
+
+
+def _attempt(plan: Plan) -> None:
+    try:
+        if plan.attempt > _ATTEMPTS:
+            answer: Answer | None = Answer(impossible=f"The worker died {_ATTEMPTS} times on it.")
+        else:
+            with _Solver.hired() as solver:  # First, so that it loads while the watcher answers.
+                answer = _follow(plan, solver, _order(plan))
+    except (Unavailable, Missing, KubeError, actors.Denied) as error:
+        answer = Answer(impossible=str(error))
+    except (EOFError, ConnectionError):
+        log.error("The solver ended without an answer for plan %s.", plan.id)
+        answer = Answer(impossible="The solver ended without an answer. See the worker's log.")
+    if answer and answer.proposal:
+        proposal = msgspec.to_builtins(answer.proposal)
+        _write(plan, state=Plan.State.READY, message="", proposal=proposal, solved=timezone.now())
+    elif answer:
+        _write(plan, state=Plan.State.FAILED, message=answer.impossible, solved=timezone.now())
+
+
+def _order(plan: Plan) -> Order:
+    leave = Leave(
+        namespaces=None if plan.namespaces is None else frozenset(plan.namespaces),
+        protected=frozenset(settings.PODYARD_PROTECTED_NAMESPACES),
+        slots=asking.slots_for(plan.cluster, actors.resolve(plan.actor_reference)),
+    )
+    conduct = questions.conduct_in(clusters.api_for(plan.cluster))
+    return Order(questions.copy.ask(plan.cluster), plan.goal, leave, conduct)
+
+
+def _follow(plan: Plan, solver: _Solver, order: Order) -> Answer | None:
+    """None if the plan has been cancelled, or taken by another worker."""
+    connection, message = solver.connection, plan.message
+    connection.send_bytes(msgspec.msgpack.encode(order))
+    pulse = time.monotonic() + _PULSE_SECONDS
+    deadline = pulse + plan.goal["time_limit"] + _GRACE_SECONDS
+    while (now := time.monotonic()) < deadline:
+        if now >= pulse:
+            pulse = now + _PULSE_SECONDS
+            if not _write(plan, message=message, lease_until=timezone.now() + _LEASE):
+                return None
+        if connection.poll(pulse - now):
+            answer = msgspec.msgpack.decode(connection.recv_bytes(), type=Answer)
+            if not answer.doing:
+                solver.reusable = len(order.snapshot) < _SMALL_BYTES
+                return answer
+            message = f"{answer.doing}."
+    return Answer(impossible="The solver ran far past its time limit, and was stopped.")
+
+
+def _write(plan: Plan, **fields: Any) -> bool:
+    mine = Plan.objects.filter(pk=plan.pk, state=Plan.State.PLANNING, attempt=plan.attempt)
+    return bool(mine.update(**fields))

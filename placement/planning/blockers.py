@@ -1,0 +1,176 @@
+"""Why a plan falls short of its goal, judged on the cluster as the plan leaves it."""
+
+from collections import defaultdict
+from itertools import product
+
+from placement.cluster.quantities import describe, noun
+from placement.cluster.records import Pod
+from placement.fit import explaining
+from placement.fit.moves import judge_move
+from placement.fit.verdicts import Reason
+from placement.planning.aims import LINED, Aim
+from placement.planning.goals import Balance, Drain, Goal, MakeRoom, Pack, Spread
+from placement.planning.problem import NOWHERE, SUBJECT, added, cost
+from placement.planning.search import Outcome
+from placement.planning.stage import Leave, strays, workload_name
+from placement.planning.words import counted, listed
+
+_MOST_JUDGED = 20
+_MOST_CAUSES = 4
+_ENDS = 5  # of a pool: its fullest nodes, and its emptiest
+
+
+class Blockers:
+    def __init__(self, aim: Aim, goal: Goal, leave: Leave, outcome: Outcome) -> None:
+        self.aim, self.goal, self.leave = aim, goal, leave
+        self.problem, self.stage, self.view = aim.problem, outcome.stage, outcome.stage.view
+        self.loads = aim.problem.loads_after(outcome.shift)
+        self.moves = outcome.score.moves
+        self._judged = 0
+
+    def find(self) -> list[str]:
+        match goal := self.goal:
+            case Balance():
+                return self._past_alarm(goal) + self._uneven()
+            case Spread():
+                return self._miscounted(goal) + self._uneven()
+            case Drain():
+                left = [pod for node in self.problem.bands for pod in strays(self.view, node)]
+                return self._told([(pod, self._homeless(pod)) for pod in left])
+            case Pack():
+                return self._unpacked(goal)
+            case MakeRoom():
+                return self._roomless(goal)
+        return []
+
+    def _limit(self) -> str:
+        if self.moves < self.goal.max_moves:
+            return ""
+        return f"The plan has reached its limit of {counted(self.moves, 'move')}."
+
+    def _told(self, stuck: list[tuple[Pod, str]]) -> list[str]:
+        by_cause: dict[str, list[str]] = defaultdict(list)
+        hidden = sum(not self.leave.sees(pod.namespace) for pod, _ in stuck)
+        for pod, why in stuck:
+            if self.leave.sees(pod.namespace):
+                by_cause[why].append(f"{pod.namespace}/{pod.name} on {pod.node}")
+        told = [
+            f"{listed(sorted(names))} {'stays' if len(names) == 1 else 'stay'}. {why}"
+            for why, names in by_cause.items()
+        ]
+        return told + [f"{counted(hidden, 'pod')} of other namespaces must stay."] * bool(hidden)
+
+    def _homeless(self, pod: Pod) -> str:
+        if why := self.aim.pinned.get(pod.key) or self._limit():
+            return why
+        self._judged += 1
+        if self._judged > _MOST_JUDGED:
+            return "No place was found."
+        others = [node for node in self.aim.targets if node != pod.node]
+        verdicts = [each.gone for each in judge_move(self.view, pod, others).values()]
+        if fitting := next((each.node for each in verdicts if each.fits), None):
+            return self._refusal(pod, fitting) or "The time limit ended the search."
+        return explaining.summary(verdicts) if verdicts else "There is no other node for it."
+
+    def _refusal(self, pod: Pod, target: str) -> str:
+        mark = self.stage.mark()
+        outcome = self.stage.move(pod, target)
+        self.stage.rewind(mark)
+        return outcome.message if isinstance(outcome, Reason) else ""
+
+    def _past_alarm(self, goal: Balance) -> list[str]:
+        resource, nodes = goal.resource, self.view.nodes
+        over = [
+            node
+            for node in self.problem.bands
+            if 100 * self.loads[node].get(resource, 0) > goal.alarm * nodes[node].capacity[resource]
+        ]
+        if resource not in LINED or not over:
+            return []
+        pool = next(pool for pool in self.aim.pools if over[0] in pool)
+        used = sum(self.loads[node].get(resource, 0) for node in pool)
+        share = used / sum(nodes[node].capacity[resource] for node in pool)
+        return [
+            f"{listed(over)} would still be past the alarm line. The nodes that could share the "
+            f"load have {share:.0%} of their {noun(resource)} requested."
+        ]
+
+    def _miscounted(self, goal: Spread) -> list[str]:
+        there = sum(load[SUBJECT] for load in self.loads.values())
+        if goal.counts is None or (asked := sum(goal.counts.values())) == there:
+            return []
+        return [
+            f"The counts add up to {asked}, and the workload has {counted(there, 'pod')} running."
+        ]
+
+    def _uneven(self) -> list[str]:
+        """Sizes that do not divide evenly block nothing. A helpful move that is refused does."""
+        bands, loads, stuck = self.problem.bands, self.loads, {}
+        if not self.problem.groups and self.aim.pinned and isinstance(self.goal, Balance):
+            pods = [pod for node in bands for pod in strays(self.view, node)]
+            return self._told([(pod, self.aim.pinned[pod.key]) for pod in pods])[:_MOST_CAUSES]
+        for pool in self.aim.pools:
+            ranked = sorted(
+                pool, key=lambda n: bands[n][0].lean(loads[n].get(bands[n][0].resource, 0))
+            )
+            for source, target in product(reversed(ranked[-_ENDS:]), ranked[:_ENDS]):
+                now = cost(bands[source], loads[source]) + cost(bands[target], loads[target])
+                for pod in strays(self.view, source) if now and source != target else ():
+                    size = {**pod.requests, "pods": 1, SUBJECT: int(self._is_spread(pod))}
+                    then = cost(bands[source], added(loads[source], size, -1))
+                    then += cost(bands[target], added(loads[target], size))
+                    if then < now and source not in stuck:
+                        stuck[source] = pod, self._not_moved(pod, target)
+        if stuck and self._limit():
+            return [self._limit()]
+        return self._told(list(stuck.values()))[:_MOST_CAUSES]
+
+    def _is_spread(self, pod: Pod) -> bool:
+        return self.goal.workload == f"{pod.namespace}/{workload_name(self.view, pod)}"
+
+    def _not_moved(self, pod: Pod, target: str) -> str:
+        if why := self.aim.pinned.get(pod.key) or self._refusal(pod, target):
+            return why
+        for name, ceiling in self.problem.ceilings[target].items():
+            if self.loads[target].get(name, 0) + pod.requests.get(name, 0) > ceiling:
+                return f"It would take {target} past the alarm line for {noun(name)}."
+        return "The time limit ended the search."
+
+    def _unpacked(self, goal: Pack) -> list[str]:
+        before = self.problem.loads
+        used = [node for node in self.problem.bands if self.loads[node][SUBJECT]]
+        if len(used) <= 1 or any(before[n][SUBJECT] > 0 == self.loads[n][SUBJECT] for n in before):
+            return []
+        resource, lightest = goal.resource, min(used, key=lambda node: self.loads[node][SUBJECT])
+        pods = strays(self.view, lightest)
+        if pinned := [(p, self.aim.pinned[p.key]) for p in pods if p.key in self.aim.pinned]:
+            return self._told(pinned)[:_MOST_CAUSES]
+        if len(pods) > goal.max_moves:
+            return [f"Emptying {lightest} takes {counted(len(pods), 'move')}, past the limit."]
+        asked = describe(resource, sum(pod.requests.get(resource, 0) for pod in pods))
+        return [
+            f"The node with the fewest pods, {lightest}, has {len(pods)} that ask for {asked}. "
+            f"They do not all fit on the other nodes in use, under a line of {goal.target:g}%."
+        ]
+
+    def _roomless(self, goal: MakeRoom) -> list[str]:
+        if not (left := self.loads[NOWHERE][SUBJECT]):
+            return []
+        pod = next(
+            pod
+            for pod in self.view.pending()
+            if pod.planned or f"{pod.namespace}/{pod.name}" == goal.pod
+        )
+        if why := self.aim.pinned.get(pod.key):
+            return [why]
+        verdicts = [each.gone for each in judge_move(self.view, pod, self.aim.targets).values()]
+        wanted = self.problem.loads[NOWHERE][SUBJECT]
+        whom = goal.pod or f"{left} of the rollout's {counted(wanted, 'extra pod')}"
+        staying = f", with {counted(len(self.aim.pinned), 'pod')} that must stay" * bool(
+            self.aim.pinned
+        )
+        return [
+            f"No moves within the limits make room for {whom}{staying}.",
+            explaining.summary(verdicts),
+            *(f"It would fit with {each.message}." for each in explaining.remedies(verdicts)),
+        ]

@@ -1,0 +1,57 @@
+"""Which of a plan's steps may run side by side."""
+
+from collections import defaultdict
+
+from placement.cluster.mirror import View
+from placement.cluster.records import Budget, Pod, Quota
+from placement.cluster.specs import PodTerm, Spread
+from placement.fit import topology
+from placement.planning.proposal import Step
+
+
+def link(view: View, steps: list[Step], arrivals: dict[int, Pod]) -> None:
+    """Fill in what each step must wait for, so that the rest may run side by side, in any order."""
+    rules = {
+        (pod.namespace, rule)
+        for pod in arrivals.values()
+        for rule in (*pod.spec.affinity, *pod.spec.anti_affinity, *pod.spec.spread)
+    }
+    last: dict[object, int] = {}
+    departures: dict[str, list[int]] = defaultdict(list)
+    batch: list[Step] = []
+    barrier: list[int] = []
+    for step in steps:
+        if batch and batch[-1].kind != step.kind:
+            awaited = {number for each in batch for number in each.after}
+            barrier, batch = [each.number for each in batch if each.number not in awaited], []
+        keys: list[object] = [(change.node, change.resource) for change in step.slots]
+        if pod := arrivals.get(step.number):
+            keys += [(step.namespace, step.workload), *_shared(view, pod, rules)]
+        earlier = {last[key] for key in keys if key in last}.union(departures[step.node])
+        if pod and not step.source:
+            earlier.update(each.number for each in batch)
+        step.after = sorted(earlier.union(barrier))
+        last.update(dict.fromkeys(keys, step.number))
+        if step.source:
+            departures[step.source].append(step.number)
+        batch.append(step)
+
+
+def _shared(view: View, pod: Pod, rules: set[tuple[str, PodTerm | Spread]]) -> list[object]:
+    """What two moves may have in common that makes the outcome of one depend on the other."""
+    spec, namespace = pod.spec, pod.namespace
+    shared: list[object] = [
+        (namespace, r) for r in (*spec.affinity, *spec.anti_affinity, *spec.spread)
+    ]
+    for home, rule in rules:
+        if rule.selector.matches(pod.labels) and (
+            home == namespace
+            if isinstance(rule, Spread)
+            else topology.reaches(view, rule, home, namespace)
+        ):
+            shared.append((home, rule))
+    shared += [
+        ("budget", b.key) for b in view.all(Budget, namespace) if b.selector.matches(pod.labels)
+    ]
+    shared += [("quota", quota.key) for quota in view.all(Quota, namespace)]
+    return shared + [("claim", namespace, claim) for claim in spec.claims]

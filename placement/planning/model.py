@@ -1,0 +1,263 @@
+"""The problem, or the part of it that lies on some nodes, as a CP-SAT model.
+
+It knows where pods end up, and not the order in which they get there.
+"""
+
+import os
+import time
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
+
+from ortools.sat.python import cp_model
+from ortools.sat.python.cp_model import IntVar, LinearExpr, LinearExprT
+
+from placement.planning.problem import KINKS, Band, Group, Problem, Shift
+from placement.planning.ties import Evenness, Rivalry, Ties
+
+Pair = tuple[Group, str]
+
+_LARGE = 10**9
+# Once the goal and the moves are settled, the choice among equals gets this much time at most.
+_TIE_BREAK_SECONDS = 0.25
+
+
+class Solution(NamedTuple):
+    shift: Shift
+    #: Nothing in the model has less distance, or as little with fewer moves.
+    optimal: bool
+
+
+class Model:
+    def __init__(
+        self,
+        problem: Problem,
+        ties: Ties,
+        nodes: Collection[str],
+        groups: Iterable[Group],
+        current: Shift,
+        banned: Collection[Pair] = (),
+    ) -> None:
+        """What `current` does to other nodes and other groups stays as it is."""
+        self._problem, self._model = problem, cp_model.CpModel()
+        self._comes: dict[Pair, IntVar] = {}
+        self._goes: dict[Pair, IntVar] = {}
+        self._nodes, self._hint = nodes, current
+        free = dict.fromkeys(groups)
+        self._fixed = Counter(
+            {(g, n): count for (g, n), count in current.items() if n not in nodes or g not in free}
+        )
+        self._settled: dict[Group, dict[str, int]] = defaultdict(dict)
+        for (group, node), count in self._fixed.items():
+            self._settled[group][node] = count
+        self._base = problem.loads_after(self._fixed)
+        self._terms: dict[tuple[str, str], list[tuple[IntVar, int]]] = defaultdict(list)
+        for group in free:
+            self._add_group(group, banned)
+        for group in free:
+            for rivalry in ties.of(group).rivalries:
+                self._keep_apart(group, rivalry)
+            for evenness in ties.of(group).evennesses:
+                self._keep_even(group, evenness)
+        for node in nodes:
+            for resource, ceiling in problem.ceilings[node].items():
+                if (node, resource) in self._terms:
+                    self._model.add(self._load(node, resource) <= ceiling)
+        leaving = [(group, count) for (group, node), count in self._goes.items() if node]
+        self._moves = LinearExpr.sum([count for _, count in leaving])
+        elsewhere = sum(-count for (_, node), count in self._fixed.items() if count < 0 and node)
+        self._model.add(self._moves <= problem.max_moves - elsewhere)
+        self._distance = self._cost(problem.bands)
+        disruption = LinearExpr.sum([group.disruption * count for group, count in leaving])
+        self._tie_break = 10**5 * disruption + self._cost(problem.comforts)
+
+    def forbid(self, shift: Shift) -> None:
+        """Any outcome but this one."""
+        differs = []
+        for variable, count in self._counts(shift):
+            differs.append(flag := self._model.new_bool_var(""))
+            self._model.add(variable != count).only_enforce_if(flag)
+        self._model.add_bool_or(differs)
+
+    def solve(self, seconds: float) -> Solution | None:
+        """The goal first, then the fewest moves, then the gentlest. A model is solved only once."""
+        deadline, model = time.monotonic() + seconds, self._model
+        for variable, count in self._counts(self._hint):
+            model.add_hint(variable, count)
+        found, optimal = None, True
+        for objective in (self._distance, self._moves, self._tie_break):
+            left = deadline - time.monotonic()
+            last = objective is self._tie_break
+            solver = cp_model.CpSolver()
+            share = left * 0.6 if objective is self._distance else left
+            solver.parameters.max_time_in_seconds = max(
+                0.05, min(left, _TIE_BREAK_SECONDS) if last else share
+            )
+            solver.parameters.num_workers = min(8, os.cpu_count() or 1)
+            model.minimize(objective)
+            status = solver.solve(model)
+            if status not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
+                optimal &= last
+                break
+            optimal &= last or status == cp_model.OPTIMAL
+            found = self._read(solver)
+            model.add(objective <= round(solver.objective_value))
+            model.clear_hints()  # type: ignore[no-untyped-call]
+            for index, value in enumerate(solver.response_proto.solution):
+                model.add_hint(model.get_int_var_from_proto_index(index), value)
+        return None if found is None else Solution(found, optimal)
+
+    def _counts(self, shift: Shift) -> list[tuple[IntVar, int]]:
+        comes = [(count, max(0, shift[pair])) for pair, count in self._comes.items()]
+        return comes + [(count, max(0, -shift[pair])) for pair, count in self._goes.items()]
+
+    def _read(self, solver: cp_model.CpSolver) -> Shift:
+        shift = self._fixed.copy()
+        for sign, variables in ((1, self._comes), (-1, self._goes)):
+            for pair, variable in variables.items():
+                shift[pair] += sign * solver.value(variable)
+        return Counter({pair: count for pair, count in shift.items() if count})
+
+    def _add_group(self, group: Group, banned: Collection[Pair]) -> None:
+        model, problem = self._model, self._problem
+        outside = sum(self._settled[group].values())
+        supply = sum(len(group.pods.get(node, ())) for node in self._nodes) - outside
+        net: list[LinearExprT] = []
+        for node in self._nodes:
+            pair, there = (group, node), len(group.pods.get(node, ()))
+            ceilings = problem.ceilings[node]
+            most = min(
+                [supply - there]
+                + [ceilings[name] // need for name, need in group.needs.items() if name in ceilings]
+            )
+            if there:
+                self._goes[pair] = goes = model.new_int_var(0, there, "")
+                net.append(-goes)
+                for resource, amount in group.frees.items():
+                    self._terms[node, resource].append((goes, -amount))
+            if (
+                node in group.targets
+                and pair not in banned
+                and (most := max(most, self._hint[pair])) > 0
+            ):
+                self._comes[pair] = comes = model.new_int_var(0, most, "")
+                net.append(comes)
+                for resource, amount in group.needs.items():
+                    self._terms[node, resource].append((comes, amount))
+                if there and group.frees != group.needs:
+                    # Or it would "move" a pod to its own node, for the new template's size.
+                    model.add(goes == 0).only_enforce_if(self._any([comes]))
+        if net:
+            model.add(LinearExpr.sum(net) == -outside)
+
+    def _any(self, counts: list[IntVar]) -> IntVar:
+        """True if any of them is above zero. It may be true otherwise, to no advantage."""
+        flag = self._model.new_bool_var("")
+        self._model.add(LinearExpr.sum(counts) == 0).only_enforce_if(~flag)
+        return flag
+
+    def _gains(
+        self, groups: Iterable[Group], domain_of: Mapping[str, str]
+    ) -> tuple[Counter[str], dict[str, list[LinearExprT]]]:
+        """By domain, what is settled and what is being searched."""
+        settled: Counter[str] = Counter()
+        searched: dict[str, list[LinearExprT]] = defaultdict(list)
+        for group in groups:
+            for node, count in self._settled[group].items():
+                if node in domain_of:
+                    settled[domain_of[node]] += count
+            for node in self._nodes:
+                for sign, variables in ((1, self._comes), (-1, self._goes)):
+                    if node in domain_of and (group, node) in variables:
+                        searched[domain_of[node]].append(sign * variables[group, node])
+        return settled, searched
+
+    def _keep_apart(self, group: Group, rivalry: Rivalry) -> None:
+        domain_of = rivalry.domain_of
+        entering: dict[str, list[IntVar]] = defaultdict(list)
+        for node in self._nodes:
+            if (group, node) in self._comes and node in domain_of:
+                entering[domain_of[node]].append(self._comes[group, node])
+        present, searched = self._gains(rivalry.groups, domain_of)
+        for rival in rivalry.groups:
+            for node, pods in rival.pods.items():
+                if node in domain_of:
+                    present[domain_of[node]] += len(pods)
+        allowed = int(group in rivalry.groups)
+        for domain, comes in entering.items():
+            if domain in rivalry.taken:
+                self._model.add(LinearExpr.sum(comes) == 0)
+            elif searched[domain] or present[domain]:
+                rivals = LinearExpr.sum(searched[domain]) + present[domain]
+                self._model.add(rivals <= allowed).only_enforce_if(self._any(comes))
+
+    def _keep_even(self, group: Group, evenness: Evenness) -> None:
+        model = self._model
+        comes = {n: self._comes[group, n] for n in self._nodes if (group, n) in self._comes}
+        for node, count in comes.items():
+            if node not in evenness.domain_of:
+                model.add(count == 0)
+        settled, searched = self._gains(evenness.groups, evenness.domain_of)
+        if not comes or not searched:
+            return
+        counts = {domain: count + settled[domain] for domain, count in evenness.counts.items()}
+        still = [count for domain, count in counts.items() if domain not in searched]
+        ends = {
+            domain: LinearExpr.sum(terms) + counts[domain] for domain, terms in searched.items()
+        }
+        extremes: list[LinearExprT] = [*ends.values(), *([min(still), max(still)] if still else [])]
+        least = model.new_int_var(0, _LARGE, "")
+        for end in extremes:
+            model.add(least <= end)
+        if group.waiting:  # A pod that only arrives answers for its own domain alone.
+            for node, count in comes.items():
+                if (domain := evenness.domain_of.get(node)) in ends:
+                    skew = ends[domain] - least
+                    model.add(skew <= evenness.max_skew).only_enforce_if(self._any([count]))
+        else:
+            moving = self._any(list(comes.values()))
+            for end in extremes:
+                model.add(end - least <= evenness.most).only_enforce_if(moving)
+
+    def _load(self, node: str, resource: str) -> LinearExpr:
+        terms = self._terms.get((node, resource), [])
+        moved = LinearExpr.weighted_sum([count for count, _ in terms], [each for _, each in terms])
+        return moved + self._base[node].get(resource, 0)
+
+    def _cost(self, bands: Mapping[str, list[Band]]) -> LinearExpr:
+        costs = [
+            band.weight * self._band_cost(node, band)
+            for node in self._nodes
+            for band in bands.get(node, ())
+            if (node, band.resource) in self._terms
+        ]
+        return LinearExpr.sum(costs)
+
+    def _band_cost(self, node: str, band: Band) -> IntVar:
+        model, load = self._model, self._load(node, band.resource)
+        if band.shape == "any":
+            return self._in_use(node, band.resource)
+        distance = model.new_int_var(0, 10**4, "")
+        model.add(band.whole * distance >= 100 * load - band.high)
+        if band.low > 0:
+            model.add(band.whole * distance >= band.low - 100 * load)
+        if band.shape == "linear":
+            return distance
+        cost = model.new_int_var(0, _LARGE, "")
+        for passed in range(1, len(KINKS) + 1):
+            model.add(cost >= passed * distance - sum(KINKS[:passed]))
+        return cost
+
+    def _in_use(self, node: str, resource: str) -> IntVar:
+        model, used = self._model, self._model.new_bool_var("")
+        model.add(self._load(node, resource) == 0).only_enforce_if(~used)
+        leaving = [g for g in self._problem.groups_on[node] if (g, node) in self._goes]
+        # These follow from that, but only they tell the relaxation how many nodes the load needs.
+        for name, ceiling in self._problem.ceilings[node].items():
+            if (node, name) in self._terms:
+                freed = sum(len(g.pods[node]) * g.frees.get(name, 0) for g in leaving)
+                kept = self._base[node].get(name, 0) - freed
+                model.add(self._load(node, name) <= kept + (ceiling - kept) * used)
+        for group in leaving:
+            model.add(self._goes[group, node] >= len(group.pods[node]) * (1 - used))
+        return used

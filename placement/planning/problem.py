@@ -1,0 +1,136 @@
+"""A goal as numbers. The greedy search and CP-SAT both work on this, and score alike.
+
+Every goal is a set of bands that nodes should lie in. Pods that a goal counts, such as those to be
+drained, ask for one unit of the made-up resource SUBJECT, and pods that want a node lie on NOWHERE.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from placement.cluster.records import Pod
+
+SUBJECT = "#"
+NOWHERE = ""
+# The cost of a distance grows steeper past each of these, so that the worst nodes come first.
+KINKS = (0, 1, 2, 4, 8, 16, 32)
+
+
+class Band(NamedTuple):
+    """Where a node's sum of one resource should lie. `low` and `high` are in hundredths."""
+
+    resource: str
+    low: int
+    high: int
+    #: The distance is in per cent of this, rounded up. So with 100, it is in units.
+    whole: int = 100
+    weight: int = 1
+    shape: Literal["convex", "linear", "any"] = "linear"
+
+    def cost(self, amount: int) -> int:
+        outside = max(self.low - 100 * amount, 100 * amount - self.high, 0)
+        return int(self._shaped(-(-outside // self.whole)))
+
+    def smooth_cost(self, amount: int) -> float:
+        """Not rounded, so that a search sees the worth of a small pod."""
+        outside = max(self.low - 100 * amount, 100 * amount - self.high)
+        return self._shaped(outside / self.whole) if outside > 0 else 0
+
+    def lean(self, amount: int) -> float:
+        """How far above the band's middle the amount is."""
+        return (100 * amount - (self.low + self.high) / 2) / self.whole
+
+    def _shaped(self, distance: float) -> float:
+        if self.shape == "convex":
+            return self.weight * sum([distance - kink for kink in KINKS if distance > kink])
+        return self.weight * (distance if self.shape == "linear" else distance > 0)
+
+
+@dataclass(eq=False)
+class Group:
+    """Pods that are interchangeable, as far as the goal and the scheduler go."""
+
+    sample: Pod
+    successor: Pod
+    #: What a pod gives back where it was, and takes where it goes. A new template makes two.
+    frees: Mapping[str, int]
+    needs: Mapping[str, int]
+    #: The nodes that no lasting rule forbids. Room and other pods are not counted here.
+    targets: frozenset[str]
+    disruption: int
+    #: By node, the first to move first.
+    pods: dict[str, list[Pod]] = field(default_factory=dict)
+
+    @property
+    def waiting(self) -> bool:
+        return not self.sample.node
+
+
+#: How many pods of a group each node gains, or loses if negative.
+Shift = Counter[tuple[Group, str]]
+
+
+class Score(NamedTuple):
+    """Less is better, and the first figure that differs decides."""
+
+    distance: int
+    moves: int
+    disruption: int
+    crowding: int
+
+
+@dataclass
+class Problem:
+    groups: list[Group]
+    #: By node, the requests now, and the most that there may be at the end.
+    loads: dict[str, dict[str, int]]
+    ceilings: dict[str, dict[str, int]]
+    bands: dict[str, list[Band]]
+    #: Bands that only choose between plans which are otherwise as good.
+    comforts: dict[str, list[Band]]
+    max_moves: int
+    #: False where a rule that moves could lift has been taken as lasting.
+    exact: bool = True
+    #: The distance and moves that no plan can beat, as far as is known without a search.
+    floor: tuple[int, int] = (0, 0)
+
+    def __post_init__(self) -> None:
+        self.group_of = {
+            pod.key: group for group in self.groups for pods in group.pods.values() for pod in pods
+        }
+        self.groups_on: dict[str, list[Group]] = {node: [] for node in self.loads}
+        for group in self.groups:
+            for node in group.pods:
+                self.groups_on[node].append(group)
+
+    def loads_after(self, shift: Shift) -> dict[str, dict[str, int]]:
+        loads = dict(self.loads)
+        for (group, node), count in shift.items():
+            loads[node] = added(loads[node], group.needs if count > 0 else group.frees, count)
+        return loads
+
+    def score(self, shift: Shift) -> Score:
+        loads = self.loads_after(shift)
+        leaving = [(g, -count) for (g, node), count in shift.items() if count < 0 and node]
+        return Score(
+            sum(cost(bands, loads[node]) for node, bands in self.bands.items()),
+            sum(count for _, count in leaving),
+            sum(group.disruption * count for group, count in leaving),
+            sum(cost(bands, loads[node]) for node, bands in self.comforts.items()),
+        )
+
+    def has_room(self, node: str, load: Mapping[str, int], group: Group) -> bool:
+        ceilings = self.ceilings[node]
+        for resource, need in group.needs.items():
+            if resource in ceilings and load.get(resource, 0) + need > ceilings[resource]:
+                return False
+        return True
+
+
+def cost(bands: list[Band], load: Mapping[str, int]) -> int:
+    return sum(band.cost(load.get(band.resource, 0)) for band in bands)
+
+
+def added(load: Mapping[str, int], amounts: Mapping[str, int], times: int = 1) -> dict[str, int]:
+    return {**load, **{name: load.get(name, 0) + times * each for name, each in amounts.items()}}

@@ -1,0 +1,66 @@
+"""What planning gives."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Impossible(Exception):
+    """The goal names something that the cluster lacks, so there is no nearest plan either."""
+
+
+class SlotChange(Struct, frozen=True):
+    node: str
+    resource: str
+    #: None where the node does not have the resource.
+    before: int | None
+    after: int | None
+
+
+class Step(Struct, kw_only=True):
+    #: Counted from 1.
+    number: int = 0
+    kind: Literal["move", "cordon", "uncordon", "set-resource"]
+    #: A move's target, or the node that is changed.
+    node: str
+    #: The steps that must have ended before this one starts.
+    after: list[int] = []
+    slots: list[SlotChange] = []
+
+    namespace: str = ""
+    pod: str = ""
+    uid: str = ""
+    workload: str = ""
+    #: Empty for a pending pod.
+    source: str = ""
+    strategy: str = ""
+    downtime: bool = False
+    why: str = ""
+    warnings: list[str] = []
+    #: The pod only waits on `node`, to let another pass.
+    detour: bool = False
+    #: The step that makes the pod which this one moves. `pod` is then that step's.
+    follows: int | None = None
+
+
+class Load(Struct):
+    """A node's requests of the plan's resource."""
+
+    node: str
+    capacity: int
+    before: int
+    after: int
+
+
+class Proposal(Struct, kw_only=True):
+    summary: str
+    steps: list[Step] = []
+    #: Otherwise `blockers` say why not, and the steps lead to the nearest state that was found.
+    met: bool = True
+    #: No plan within the limits comes closer to the goal, or as close in fewer moves.
+    proven: bool = False
+    blockers: list[str] = []
+    warnings: list[str] = []
+    loads: list[Load] = []
+    #: The nodes that it leaves with nothing but DaemonSet and static pods.
+    empties: list[str] = []

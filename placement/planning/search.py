@@ -1,0 +1,161 @@
+"""The search for the best plan: a greedy answer, which CP-SAT then improves or proves."""
+
+import random
+import time
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+from placement.fit.moves import FINAL_SKEW
+from placement.fit.rules import resources, spread
+from placement.planning import ordering
+from placement.planning.aims import Aim
+from placement.planning.goals import Balance, Drain, Goal, Pack, Spread
+from placement.planning.greedy import Greedy
+from placement.planning.model import Model, Pair
+from placement.planning.problem import NOWHERE, Group, Score, Shift, cost
+from placement.planning.stage import Stage
+from placement.planning.ties import Ties
+from placement.planning.words import counted
+
+# Groups times nodes. Past this, CP-SAT finds more in a few nodes at a time than in the whole.
+_WHOLE_PAIRS = 1200
+_PART_NODES, _PART_GROUPS, _PART_SECONDS = 8, 30, 0.3
+# The search by parts ends once this many in a row have brought nothing.
+_IDLE_PARTS = 40
+_ROUNDS = 12
+_CHECKED_AT_ONCE = 60  # moves
+_HANG_ON_OTHER_MOVES = {resources.NAME, spread.NAME, FINAL_SKEW}
+
+Report = Callable[[str], None]
+
+
+class Outcome(NamedTuple):
+    score: Score
+    shift: Shift
+    stage: Stage
+
+
+class Search:
+    def __init__(self, stage: Stage, aim: Aim, goal: Goal, deadline: float, report: Report) -> None:
+        self.start, self.aim, self.problem = stage, aim, aim.problem
+        self.deadline, self.report = deadline, report
+        self.ties = Ties(stage.view, aim.problem)
+        self.proven = False
+        self._banned: set[Pair] = set()
+        report("Looking for a first answer")
+        self.best = self._greedy(goal)
+
+    def improve(self) -> None:
+        problem = self.problem
+        if not problem.groups or self.best.score[:2] <= problem.floor:
+            self.proven = problem.exact or self.best.score[:2] == (0, 0)
+            if not any(self.best.score[2:]) or not self.best.shift:
+                return
+        pairs = sum(len(group.targets) + 1 for group in problem.groups)
+        if pairs <= _WHOLE_PAIRS and self._solve_whole():
+            return
+        if not self.proven:
+            self._solve_parts()
+
+    def _greedy(self, goal: Goal) -> Outcome:
+        began = time.monotonic()
+        greedy = Greedy(self.problem, self.start.fork(), self.deadline)
+        if isinstance(goal, Balance | Spread):
+            greedy.even_out(self.aim.pools)
+        elif isinstance(goal, Drain):
+            greedy.drain(list(self.problem.bands))
+        elif isinstance(goal, Pack):
+            greedy.pack()
+        else:
+            greedy.make_room()
+        # A better answer must be put in order in time, which takes less than finding this one did.
+        self.deadline -= (time.monotonic() - began) * 0.7
+        return self._outcome(greedy.stage, greedy.shift)
+
+    def _solve_whole(self) -> bool:
+        """Whether nothing is left to try. An answer that no order reaches is ruled out in turn."""
+        problem, tried = self.problem, list[Shift]()
+        end = self.deadline - self._left() * 0.4
+        bound = None
+        while len(tried) < _ROUNDS and (seconds := end - time.monotonic()) > 0:
+            self._tell()
+            model = Model(
+                problem, self.ties, problem.loads, problem.groups, self.best.shift, self._banned
+            )
+            for shift in tried:
+                model.forbid(shift)
+            if (solution := model.solve(seconds)) is None:
+                break
+            promised = problem.score(solution.shift)
+            if not tried and solution.optimal:
+                bound = promised[:2]
+            if promised < self.best.score:
+                self._try(solution.shift)
+            self.proven |= problem.exact and self.best.score[:2] == bound
+            if self.best.score[:2] <= promised[:2]:
+                return solution.optimal
+            tried.append(solution.shift)
+        return len(problem.loads) <= _PART_NODES
+
+    def _solve_parts(self) -> None:
+        problem, chance = self.problem, random.Random(0)
+        shift, score, idle = self.best.shift, self.best.score, 0
+        while self._left() > 0.05 and idle < _IDLE_PARTS and score[:2] > problem.floor:
+            self._tell(score)
+            nodes, groups = self._part(shift, chance)
+            model = Model(problem, self.ties, nodes, groups, shift, self._banned)
+            solution = model.solve(min(_PART_SECONDS, self._left()))
+            idle += 1
+            if solution and (found := problem.score(solution.shift)) < score:
+                shift, score, idle = solution.shift, found, 0
+                # A short plan is cheap to check, and one bad turn would spoil all that follow.
+                if score.moves <= _CHECKED_AT_ONCE:
+                    self._try(shift)
+                    shift, score = self.best.shift, self.best.score
+        if score < self.best.score:
+            self._try(shift)
+
+    def _part(self, shift: Shift, chance: random.Random) -> tuple[list[str], list[Group]]:
+        """A few nodes: some that fall short of the goal, some that the plan touches, and any."""
+        problem = self.problem
+        loads = problem.loads_after(shift)
+        short = [node for node, bands in problem.bands.items() if cost(bands, loads[node])]
+        touched = [node for _, node in shift]
+        nodes = {NOWHERE: None} if problem.groups_on[NOWHERE] else {}
+        sources = [each for each in (short, touched, touched, self.aim.targets) if each]
+        for _ in range(_PART_NODES * 3):
+            if len(nodes) < _PART_NODES:
+                nodes[chance.choice(chance.choice(sources))] = None
+        present = [group for node in nodes for group in problem.groups_on[node]]
+        present += [group for group, node in shift if node in nodes]
+        # The commonest first, with the rare ones taking turns.
+        chance.shuffle(present)
+        common = [group for group, _ in Counter(present).most_common()]
+        return list(nodes), sorted(common, key=lambda group: not group.waiting)[:_PART_GROUPS]
+
+    def _try(self, shift: Shift) -> None:
+        stage = self.start.fork()
+        errands = ordering.errands_of(self.start.view, shift)
+        reached = shift.copy()
+        for (pod, target), why in ordering.arrange(stage, errands, self.aim.targets):
+            group = self.problem.group_of[pod.key]
+            reached[group, pod.node] += 1
+            reached[group, target] -= 1
+            if why.rule not in _HANG_ON_OTHER_MOVES:
+                self._banned.add((group, target))
+        outcome = self._outcome(stage, Counter({pair: n for pair, n in reached.items() if n}))
+        if outcome.score < self.best.score and outcome.score.moves <= self.problem.max_moves:
+            self.best = outcome
+
+    def _outcome(self, stage: Stage, shift: Shift) -> Outcome:
+        moves = sum(bool(step.source) for step in stage.steps)
+        return Outcome(self.problem.score(shift)._replace(moves=moves), shift, stage)
+
+    def _left(self) -> float:
+        return self.deadline - time.monotonic()
+
+    def _tell(self, score: Score | None = None) -> None:
+        self.report(
+            f"Improving on an answer of {counted((score or self.best.score).moves, 'move')}"
+        )

@@ -1,0 +1,422 @@
+"""The planner, on mirrors."""
+
+import random
+from collections import Counter
+
+import pytest
+from msgspec.structs import replace
+
+from benchmarks import plan_quality
+from placement.cluster.kinds import KINDS
+from placement.cluster.records import Budget, Job, Pod, Quota, StatefulSet
+from placement.fit.verdicts import Reason
+from placement.operations.moves.assessment import Case, assess
+from placement.operations.plans.conduct import Moves
+from placement.planning import rehearsal, snapshot
+from placement.planning.proposal import Impossible
+from placement.planning.stage import Leave, Stage
+from placement.sandbox import manifests
+from tests.support import layouts, records
+from tests.support.layouts import BIG, READY, Layout, solve
+from tests.support.rivals import Yardstick
+
+WEB = "shop/Deployment/web"
+SLOT = "example.com/web"
+SLOTS = Leave(slots=frozenset({SLOT}))
+RECREATE = {"strategy": {"type": "Recreate"}}
+GIB = 2**30
+
+
+def uneven(**options):
+    return Layout.of("abcd").app("web", [6, 6, 3, 3], **BIG | options)
+
+
+def routes(proposal):
+    return [(step.source, step.node) for step in proposal.steps if step.kind == "move"]
+
+
+def gibs(proposal):
+    return [load.after // GIB for load in proposal.loads]
+
+
+def budget(app, **status):
+    spec = manifests.budget("shop", app, app)["spec"]
+    return records.decode(Budget, app, "shop", spec=spec, status=status)
+
+
+def owned(record, name, node, **options):
+    owner = records.workload(record, name, manifests.template(name, **options))
+    return owner, records.pod(f"{name}-0", node, owner=owner, status=READY, **options)
+
+
+class TestBalance:
+    def test_six_six_three_three_takes_two_moves(self):
+        proposal = solve(uneven().mirror(), "balance")
+        assert gibs(proposal) == [100, 100, 80, 80]
+        assert [step.strategy for step in proposal.steps] == ["start-first"] * 2
+        assert (proposal.met, proposal.proven) == (True, True)
+        assert proposal.summary == "Balance memory: 2 moves"
+
+    @pytest.mark.parametrize("counts", [[5, 5, 4, 4], [4, 4, 4, 4]])
+    def test_a_balanced_cluster_gets_an_empty_plan(self, counts):
+        proposal = solve(Layout.of("abcd").app("web", counts, **BIG).mirror(), "balance")
+        assert (proposal.steps, proposal.met, proposal.proven) == ([], True, True)
+
+    def test_a_bigger_node_takes_more(self):
+        layout = Layout({"a": {}, "b": {"memory": "256Gi", "cpu": "128"}})
+        assert gibs(solve(layout.app("web", [5, 4], **BIG).mirror(), "balance")) == [60, 120]
+
+    def test_one_big_pod_is_moved_rather_than_many_small_ones(self):
+        layout = Layout.of("ab").app("web", [2, 0], **BIG).app("cart", [10, 10], memory="2Gi")
+        assert [s.workload for s in solve(layout.mirror(), "balance").steps] == ["Deployment/web"]
+
+    def test_of_two_equal_moves_the_one_without_downtime_is_taken(self):
+        layout = Layout.of("ab").app("db", [1, 0], RECREATE, **BIG).app("web", [1, 0], **BIG)
+        assert [s.workload for s in solve(layout.mirror(), "balance").steps] == ["Deployment/web"]
+
+    def test_a_tainted_node_is_left_out_even_where_pods_tolerate_it(self):
+        taint = {"key": "control-plane", "effect": "NoSchedule"}
+        layout = Layout({"a": {}, "b": {}, "c": {"taints": [taint]}})
+        layout.app("web", [5, 1, 0], tolerations=[{"operator": "Exists"}], **BIG)
+        assert gibs(solve(layout.mirror(), "balance")) == [60, 60, 0]
+
+    def test_memory_is_not_evened_by_taking_cpu_past_the_alarm_line(self):
+        layout = Layout.of("ab").app("web", [4, 0], **BIG).app("hot", [0, 1], cpu="50")
+        layout.apps[-1][3]["nodeSelector"] = {manifests.HOSTNAME: "b"}
+        proposal = solve(layout.mirror(), "balance")
+        assert proposal.steps == []
+        assert "It would take b past the alarm line for CPU." in proposal.blockers[0]
+
+    def test_a_cluster_that_is_too_full_says_so(self):
+        proposal = solve(Layout.of("ab").app("web", [6, 6], **BIG).mirror(), "balance")
+        assert not proposal.met
+        assert "a and b would still be past the alarm line" in proposal.blockers[0]
+        assert "94% of their memory" in proposal.blockers[0]
+
+    def test_a_job_is_moved_only_if_the_plan_names_it(self):
+        job, pod = owned(Job, "etl", "a", **BIG)
+        view = Layout.of("ab").mirror(replace(job, backoff_limit=1), pod)
+        for name in "123":
+            view.put(replace(pod, name=f"etl-{name}", uid=name))
+        assert "could lose its work" in solve(view, "balance").blockers[0]
+        named = solve(view, "balance", workload="shop/Job/etl")
+        assert [step.warnings for step in named.steps] == [["The Job's work so far is lost."]]
+        assert "backoffLimit" in named.blockers[0]
+
+
+class TestLimits:
+    @pytest.mark.parametrize(
+        ("limits", "leave", "moves", "blocker"),
+        [
+            ({"max_moves": 1}, None, 1, "its limit of 1 move"),
+            ({"no_downtime": True}, None, 0, "would have downtime"),
+            ({}, Leave(protected=frozenset({"shop"})), 0, "namespace is protected"),
+            ({}, Leave(namespaces=frozenset({"ads"})), 0, "18 pods of other namespaces"),
+        ],
+    )
+    def test_a_limit_that_blocks_the_goal_is_named(self, limits, leave, moves, blocker):
+        view = Layout.of("abcd").app("web", [6, 6, 3, 3], RECREATE, **BIG).mirror()
+        proposal = solve(view, "balance", leave, **limits)
+        assert (len(proposal.steps), proposal.met) == (moves, False)
+        assert blocker in " ".join(proposal.blockers)
+
+    def test_pods_outside_the_plan_are_never_named(self):
+        proposal = solve(uneven().mirror(), "drain", Leave(frozenset({"ads"})), nodes=["a"])
+        assert proposal.blockers == ["6 pods of other namespaces must stay."]
+
+    def test_a_node_selector_keeps_the_plan_to_its_nodes(self):
+        selector = f"{manifests.HOSTNAME} in (a,c)"
+        assert routes(solve(uneven().mirror(), "balance", node_selector=selector)) == [("a", "c")]
+
+    def test_a_pod_that_is_left_out_gives_way_to_another(self):
+        view = uneven().mirror()
+        first = solve(view, "balance").steps[0].pod
+        again = solve(view, "balance", exclude=[f"shop/{first}"])
+        assert len(again.steps) == 2
+        assert first not in {step.pod for step in again.steps}
+
+    @pytest.mark.parametrize(
+        ("goal", "message"),
+        [
+            ({"goal": "drain", "nodes": ["z"]}, "no node named z"),
+            ({"goal": "spread", "workload": "shop/Deployment/gone"}, "no pods of"),
+            ({"goal": "balance", "node_selector": "pool=none"}, "No node matches"),
+            ({"goal": "balance", "resource": SLOT}, f"has any {SLOT}"),
+            ({"goal": "make-room", "pod": "shop/gone"}, "no pending pod"),
+        ],
+    )
+    def test_a_goal_about_nothing_is_impossible(self, goal, message):
+        with pytest.raises(Impossible, match=message):
+            solve(uneven().mirror(), **goal)
+
+
+class TestSpread:
+    def test_evenly_whatever_else_the_nodes_hold(self):
+        layout = Layout.of("abc").app("web", [5, 1, 0], memory="1Gi").app("db", [0, 0, 4], **BIG)
+        proposal = solve(layout.mirror(), "spread", workload=WEB)
+        assert Counter(routes(proposal)) == {("a", "b"): 1, ("a", "c"): 2}
+
+    def test_to_typed_counts_which_are_kept_as_slots(self):
+        counts = {"a": 4, "b": 5, "c": 4, "d": 5}
+        proposal = solve(
+            uneven().mirror(), "spread", workload=WEB, counts=counts, keep_as=SLOT, spare=1
+        )
+        assert gibs(proposal) == [80, 100, 80, 100]
+        kept = [step for step in proposal.steps if step.kind == "set-resource"]
+        assert {s.node: s.slots[0].after for s in kept} == {n: c + 1 for n, c in counts.items()}
+        assert all(3 in step.after for step in kept)
+        assert f"does not ask for {SLOT} yet" in proposal.warnings[0]
+
+    def test_counts_that_do_not_add_up_get_the_nearest_plan(self):
+        proposal = solve(uneven().mirror(), "spread", workload=WEB, counts=dict.fromkeys("abcd", 4))
+        assert "add up to 16, and the workload has 18 pods" in proposal.blockers[0]
+        assert sorted(gibs(proposal)) == [80, 80, 100, 100]
+
+
+class TestDrain:
+    def test_cordons_come_first_and_daemons_stay(self):
+        daemon = records.pod("agent-0", "a", status=READY)
+        daemon = replace(daemon, static=True)
+        view = Layout.of("abc").app("web", [3, 2, 2], **BIG).mirror(daemon)
+        proposal = solve(view, "drain", nodes=["a"])
+        assert [step.kind for step in proposal.steps] == ["cordon", "move", "move", "move"]
+        assert (proposal.met, proposal.proven, proposal.empties) == (True, True, ["a"])
+        assert all(1 in step.after for step in proposal.steps[1:])
+
+    def test_another_pod_steps_aside_where_no_node_has_room_as_it_is(self):
+        layout = Layout.of("abc", memory="32Gi").app("big", [1, 0, 0], memory="24Gi")
+        proposal = solve(layout.app("web", [0, 1, 1], memory="16Gi").mirror(), "drain", nodes=["a"])
+        (aside, _), last = routes(proposal)
+        assert (last, proposal.met) == (("a", aside), True)
+        assert proposal.steps[2].after == [1, 2]
+
+    def test_what_has_no_place_is_named_with_the_cause(self):
+        view = (
+            Layout.of("ab").app("web", [3, 5], **BIG).mirror(records.pod("bare", "a", status=READY))
+        )
+        proposal = solve(view, "drain", nodes=["a"])
+        assert (routes(proposal), proposal.met, proposal.empties) == ([("a", "b")], False, [])
+        told = " ".join(proposal.blockers)
+        assert "shop/bare on a stays. No controller would replace it" in told
+        assert "0 of 1 node fits: too little" in told
+
+    def test_a_spent_budget_stops_an_eviction_but_not_a_start_first(self):
+        spent = {"currentHealthy": 1, "desiredHealthy": 1, "disruptionsAllowed": 0}
+        view = Layout.of("ab").app("web", [1, 0]).mirror(*owned(StatefulSet, "db", "a"))
+        view.put(budget("web", **spent))
+        view.put(budget("db", **spent))
+        proposal = solve(view, "drain", nodes=["a"])
+        assert [step.workload for step in proposal.steps[1:]] == ["Deployment/web"]
+        assert proposal.blockers == [
+            "shop/db-0 on a stays. The disruption budget db allows no eviction."
+        ]
+
+    def test_a_pod_that_asks_not_to_be_evicted_stays(self):
+        view = Layout.of("ab").app(
+            "web", [1, 0], annotations={"karpenter.sh/do-not-disrupt": "true"}
+        )
+        assert "asks not to be evicted" in solve(view.mirror(), "drain", nodes=["a"]).blockers[0]
+
+    def test_a_host_port_is_not_given_twice(self):
+        port = {"ports": [{"containerPort": 80, "hostPort": 80}]}
+        layout = Layout.of("abcd").app("web", [1, 0, 0, 0], container=port)
+        layout.app("edge", [0, 1, 1, 0], container=port)
+        assert routes(solve(layout.mirror(), "drain", nodes=["a"])) == [("a", "d")]
+
+
+class TestPack:
+    def test_nodes_are_emptied_as_far_as_the_target_line_allows(self):
+        view = Layout.of("abcd").app("web", [4, 3, 2, 1], **BIG).mirror()
+        proposal = solve(view, "pack", cordon=True)
+        assert (gibs(proposal), len(routes(proposal))) == ([100, 100, 0, 0], 3)
+        assert (
+            [s.node for s in proposal.steps if s.kind == "cordon"] == proposal.empties == ["c", "d"]
+        )
+        assert solve(view, "pack", target=70).empties == ["d"]
+
+    def test_where_none_can_be_emptied_it_says_why(self):
+        proposal = solve(Layout.of("ab").app("web", [4, 3], **BIG).mirror(), "pack")
+        assert (proposal.steps, proposal.met) == ([], False)
+        assert "b, has 3 that ask for 60 GiB" in proposal.blockers[0]
+
+
+class TestMakeRoom:
+    def test_for_a_pending_pod_which_is_then_placed(self):
+        layout = Layout.of("ab").app("web", [3, 2], **BIG).app("big", {"": 1}, memory="100Gi")
+        proposal = solve(layout.mirror(), "make-room", pod="shop/big-0")
+        assert routes(proposal) == [("b", "a"), ("", "b")]
+        assert (proposal.steps[1].strategy, proposal.steps[1].after) == ("place", [1])
+
+    def test_for_a_pod_that_no_node_could_hold(self):
+        layout = Layout.of("ab").app("web", [1, 1]).app("big", {"": 1}, memory="200Gi")
+        proposal = solve(layout.mirror(), "make-room", pod="shop/big-0")
+        assert (proposal.steps, proposal.met) == ([], False)
+        assert "0 of 2 nodes fit: too little memory (2 nodes)." in proposal.blockers
+
+    def test_for_the_surge_of_a_rollout(self):
+        surge = {"strategy": layouts.rolling(1, 0)}
+        layout = Layout.of("ab", memory="64Gi").app("web", [1, 1], surge, memory="24Gi")
+        proposal = solve(
+            layout.app("cart", [2, 2], memory="10Gi").mirror(), "make-room", rollout=WEB
+        )
+        assert [step.workload for step in proposal.steps] == ["Deployment/cart"]
+        assert (sorted(gibs(proposal)), proposal.met) == ([34, 54], True)
+
+    def test_a_rollout_with_every_slot_taken_gets_another(self):
+        layout = Layout.of("ab", resources={SLOT: "2"})
+        layout.app("web", [2, 2], {"strategy": layouts.rolling(1, 0)}, resources={SLOT: "1"})
+        (step,) = solve(layout.mirror(), "make-room", SLOTS, rollout=WEB).steps
+        assert (step.kind, step.slots[0].before, step.slots[0].after) == ("set-resource", 2, 3)
+        assert not solve(layout.mirror(), "make-room", rollout=WEB).met
+
+
+def slotted():
+    nodes = {name: {"resources": {SLOT: count}} for name, count in zip("abcd", "6633", strict=True)}
+    return Layout(nodes).app("web", [6, 6, 3, 3], resources={SLOT: "1"}, **BIG).mirror()
+
+
+class TestSlots:
+    def test_they_go_along_with_their_pods(self):
+        changes = [c for step in solve(slotted(), "balance", SLOTS).steps for c in step.slots]
+        assert {(c.node, c.before, c.after) for c in changes} == {
+            *(("a", 6, 5), ("b", 6, 5), ("c", 3, 4), ("d", 3, 4))
+        }
+
+    def test_where_they_may_not_they_block(self):
+        proposal = solve(slotted(), "balance", SLOTS, carry_slots=False)
+        assert proposal.steps == []
+        assert f"needs 1 {SLOT}" in " ".join(proposal.blockers)
+
+
+def by_hand(view, *moves, leave=None, **more):
+    edits = [{"namespace": "shop", "pod": pod, "target": target} for pod, target in moves]
+    return solve(view, "by-hand", leave, moves=edits, **more)
+
+
+def full_pair(spare="32Gi"):
+    layout = Layout({"a": {"memory": "20Gi"}, "b": {"memory": "20Gi"}, "c": {"memory": spare}})
+    return layout.app("web", [1, 0, 0], memory="20Gi").app("db", [0, 1, 0], memory="20Gi").mirror()
+
+
+class TestByHand:
+    def test_moves_are_put_in_an_order_that_works(self):
+        proposal = by_hand(full_pair(), ("web-0", "b"), ("db-0", "c"))
+        assert routes(proposal) == [("b", "c"), ("a", "b")]
+
+    def test_a_swap_between_full_nodes_takes_a_detour(self):
+        proposal = by_hand(full_pair(), ("web-0", "b"), ("db-0", "a"))
+        assert routes(proposal) == [("a", "c"), ("b", "a"), ("c", "b")]
+        assert [(s.pod, s.detour, s.follows, s.after) for s in proposal.steps] == [
+            ("web-0", True, None, []),
+            ("db-0", False, None, [1]),
+            ("web-0", False, 1, [1, 2]),
+        ]
+
+    def test_with_nowhere_to_wait_a_swap_is_refused(self):
+        proposal = by_hand(full_pair("1Gi"), ("web-0", "b"), ("db-0", "a"), ("gone-0", "a"))
+        assert proposal.steps == []
+        assert proposal.blockers[0] == "The pod shop/gone-0 is gone."
+        assert proposal.blockers[1].startswith("shop/web-0 stays. Does not fit on b: needs 20 GiB")
+
+    def test_slots_are_raised_before_the_moves_and_lowered_after(self):
+        edits = [{"node": n, "resource": SLOT, "count": c} for n, c in (("a", 5), ("c", 4))]
+        proposal = by_hand(slotted(), ("web-0", "c"), slots=edits, carry_slots=False, leave=SLOTS)
+        assert [(s.kind, s.node) for s in proposal.steps] == [
+            *(("set-resource", "c"), ("move", "c"), ("set-resource", "a"))
+        ]
+        carried = by_hand(slotted(), ("web-0", "c"), slots=edits, leave=SLOTS)
+        assert [step.kind for step in carried.steps] == ["move"]
+
+
+@pytest.mark.parametrize("seed", [5, 11, 13, 16, 21])
+def test_no_plan_is_shorter_than_the_solvers(seed):
+    layout = plan_quality.small(seed)
+    view, goal = layout.mirror(), layouts.seeded_goal(seed, layout)
+    yardstick = Yardstick(view, goal)
+    assert yardstick.of_plan(solve(view, **goal, time_limit=60)) == yardstick.exhaustive()
+
+
+@pytest.fixture(scope="module", params=[0, 1, 2])
+def planned(request):
+    layout = layouts.seeded(request.param, nodes=9, apps=9, fill=0.7)
+    view = layout.mirror()
+    proposal = solve(view, **layouts.seeded_goal(request.param, layout), time_limit=1.5)
+    assert len(routes(proposal)) > 1
+    return view, proposal
+
+
+def test_each_step_is_what_a_real_move_would_decide(planned):
+    view, proposal = planned
+    stage = Stage(view, Moves())
+    for step in proposal.steps:
+        if step.kind == "cordon":
+            stage.cordon(step.node)
+            continue
+        pod = stage.arrivals.get(step.follows) or view.pod(step.namespace, step.pod)
+        real = assess(stage.view, Case(pod.namespace, pod.name, pod.uid, step.node, gates=False))
+        assert real.refusals == []
+        assert (real.approach.strategy, real.downtime) == (step.strategy, step.downtime)
+        stage.assume(pod, step.node)
+
+
+def test_steps_are_legal_in_every_order_that_their_links_allow(planned):
+    view, proposal = planned
+    for seed in range(10):
+        chance, order = random.Random(seed), {}
+        while left := [step for step in proposal.steps if step.number not in order]:
+            step = chance.choice([step for step in left if order.keys() >= set(step.after)])
+            order[step.number] = step
+        assert rehearsal.rehearse(view, Moves(), list(order.values())).refusal is None
+
+
+class TestRehearsal:
+    @pytest.fixture
+    def drain(self):
+        view = Layout.of("ab").app("web", [2, 3], **BIG).mirror()
+        return view, solve(view, "drain", nodes=["a"])
+
+    @pytest.mark.parametrize(
+        ("change", "message"),
+        [
+            (lambda view: view.remove(view.pod("shop", "web-0")), "The pod shop/web-0 is gone"),
+            (lambda view: view.remove(view.nodes["b"]), "The node b is gone"),
+            (lambda view: view.put(records.pod("new", "b", memory="40Gi")), "Step 3: shop/web-"),
+            (lambda view: view.put(records.pod("new", "a")), "a has 1 pod that the plan has no"),
+            (
+                lambda view: view.put(
+                    Quota(name="q", namespace="shop", hard={"pods": 5}, used={"pods": 5})
+                ),
+                "downtime",
+            ),
+        ],
+    )
+    def test_a_change_under_the_plan_is_found(self, drain, change, message):
+        view, proposal = drain
+        change(view)
+        finding = rehearsal.rehearse(view, Moves(), proposal.steps, empties=proposal.empties)
+        assert isinstance(finding.refusal, Reason)
+        assert message in finding.refusal.message
+
+    def test_it_goes_on_page_by_page(self, drain):
+        view, proposal = drain
+        view.put(records.pod("new", "b", memory="40Gi"))
+        pages = [
+            rehearsal.rehearse(view, Moves(), proposal.steps, judged=n, seconds=0) for n in range(3)
+        ]
+        assert [(page.judged, bool(page.refusal)) for page in pages] == [
+            (1, False),
+            (2, False),
+            (2, True),
+        ]
+
+
+def test_a_snapshot_is_the_view_again():
+    view = layouts.seeded(3, nodes=6, apps=12, fill=0.6).mirror(
+        budget("app1"), *owned(Job, "j", "")
+    )
+    view.version, view.unreadable[Quota] = (1, 33), "forbidden"
+    copy = snapshot.unpack(snapshot.pack(view))
+    assert (copy.version, copy.unreadable) == (view.version, view.unreadable)
+    assert len(view.all(Pod)) > 10
+    for kind in KINDS:
+        assert copy.all(kind.record) == view.all(kind.record)
