@@ -13,7 +13,7 @@ from ninja import Body, Router, Schema, Status
 from dashboard.api.operations import OperationOut, readable_operation
 from dashboard.callers import Request
 from placement.access.grants import Role
-from placement.operations import fit_report, journal
+from placement.operations import journal
 from placement.operations.models import Plan, State
 from placement.operations.plans import asking, questions, record
 from placement.planning import goals
@@ -134,7 +134,7 @@ def resume_operation(request: Request, id: str) -> Status[dict[str, Any]]:
     return Status(202, journal.document(operation))
 
 
-@router.post("/clusters/{cluster}/drafts/previews", response=fit_report.FitReport)
+@router.post("/clusters/{cluster}/drafts/previews", response=questions.DraftFit)
 @gzip_page
 def preview_draft(request: Request, cluster: str, body: DraftQuestion) -> HttpResponse:
     """Where a pod would fit once the rest of a draft had run. Changes nothing."""
@@ -148,6 +148,6 @@ def preview_draft(request: Request, cluster: str, body: DraftQuestion) -> HttpRe
         body.namespace,
         body.pod,
         None if readable is None else list(readable),
-        asking.slots_for(cluster, actor) if draft.carry_slots else frozenset(),
+        asking.slots_for(cluster, actor),
     )
     return HttpResponse(msgspec.json.encode(report), content_type="application/json")

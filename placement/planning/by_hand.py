@@ -13,7 +13,7 @@ from placement.planning.stage import Leave, Stage
 
 def carry_out(stage: Stage, goal: ByHand, leave: Leave) -> list[str]:
     """What opens room comes before the moves, and what closes it after. Gives the blockers."""
-    require_nodes(stage.view, [edit.node for edit in (*goal.slots, *goal.cordons)])
+    require_nodes(stage.view, [e.node for e in goal.slots] + [e.node for e in goal.cordons])
     errands, blockers = _errands(stage, goal, leave)
     counts = {(edit.node, edit.resource): edit.count for edit in goal.slots}
     cordons = {edit.node: edit.cordoned for edit in goal.cordons}
@@ -22,8 +22,8 @@ def carry_out(stage: Stage, goal: ByHand, leave: Leave) -> list[str]:
             stage.cordon(node, cordoned=False)
     carried: Counter[tuple[str, str]] = Counter()
     for pod, target in errands:
-        for resource, count in stage.carried(pod).items() if pod.node else ():
-            carried.update({(target, resource): count, (pod.node, resource): -count})
+        for resource, asked in stage.carried(pod).items() if pod.node else ():
+            carried.update({(target, resource): asked, (pod.node, resource): -asked})
     for (node, resource), count in counts.items():
         has = stage.view.nodes[node].capacity.get(resource, -1)
         if count is not None and (first := count - carried[node, resource]) > has:
@@ -58,7 +58,7 @@ def project(stage: Stage, goal: ByHand, but: Pod) -> None:
 
 
 def _errands(stage: Stage, goal: ByHand, leave: Leave) -> tuple[list[Errand], list[str]]:
-    view, errands, blockers = stage.view, [], []
+    view, errands, blockers = stage.view, list[Errand](), list[str]()
     for edit in {(each.namespace, each.pod): each for each in goal.moves}.values():
         pod, name = view.pod(edit.namespace, edit.pod), f"{edit.namespace}/{edit.pod}"
         if name in goal.exclude:

@@ -1,8 +1,8 @@
 """A quick first answer for each goal. It moves pods on the stage, so each move is legal."""
 
 import time
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
 from placement.fit.verdicts import Reason
@@ -55,6 +55,40 @@ class Greedy:
             else:
                 spent.add(source)
         self._undo(worthwhile[1])
+
+    def descend(self) -> None:
+        """Again and again, the best of all moves. It is slower, and now and then ends nearer."""
+        bands = self.problem.bands
+
+        def change(node: str, amounts: Mapping[str, int], times: int) -> int:
+            load = self.loads[node]
+            return cost(bands[node], added(load, amounts, times)) - cost(bands[node], load)
+
+        leaving: dict[Group, dict[str, int]] = defaultdict(dict)
+        coming: dict[Group, dict[str, int]] = defaultdict(dict)
+        changed: Iterable[str] = bands
+        while not self._over():
+            for node in changed:
+                movable = self._movable(node)
+                for group in self.problem.groups:
+                    coming[group][node] = change(node, group.needs, 1)
+                    leaving[group].pop(node, None)
+                    if group in movable:
+                        leaving[group][node] = change(node, group.frees, -1)
+            options: list[tuple[int, int, int, Group, str, str]] = []
+            for group, sources in leaving.items():
+                targets = sorted(bands, key=coming[group].__getitem__)
+                for source, relief in sources.items():
+                    if relief + coming[group][targets[0]] < 0:
+                        for target in islice(self._with_room(group, source, targets), 1):
+                            total = relief + coming[group][target]
+                            options.append(
+                                (total, group.disruption, len(options), group, source, target)
+                            )
+            if not options or (best := min(options))[0] >= 0:
+                return
+            *_, group, source, target = best
+            changed = (source, target) if self._move(group, source, target) else ()
 
     def drain(self, nodes: list[str]) -> None:
         pods = [(group, node) for node in nodes for group in self._movable(node)]
@@ -114,7 +148,7 @@ class Greedy:
         """The node to which a pod was moved, or nothing."""
         if not (self._smooth(source) or self._smooth(emptiest_first[0])):
             return ""
-        options = []
+        options: list[tuple[float, int, int, Group, str]] = []
         for group in dict.fromkeys(self._movable(source)):
             relief = self._smooth(source) - self._smooth(source, group, -1)
             for target in islice(self._with_room(group, source, emptiest_first), _WEIGHED):

@@ -51,9 +51,13 @@ def kept_in_place(view: View, pod: Pod, goal: Goal, leave: Leave) -> str:
     return ""
 
 
-def side(node: Node) -> Hashable:
+def _side(node: Node) -> Hashable:
     """Taints set nodes aside for a purpose, even from the pods that happen to tolerate them."""
-    return frozenset(taint for taint in node.taints if taint.effect != "PreferNoSchedule")
+    return frozenset(
+        taint
+        for taint in node.taints
+        if taint.effect != "PreferNoSchedule" and not taint.key.startswith("node.kubernetes.io/")
+    )
 
 
 class Grouping:
@@ -74,7 +78,7 @@ class Grouping:
         self._optional = isinstance(goal, Balance | Pack)
         self._reaches: dict[Hashable, frozenset[str]] = {}
         self._sides = {
-            name: side(node) if self._optional else None for name, node in self.view.nodes.items()
+            name: _side(node) if self._optional else None for name, node in self.view.nodes.items()
         }
 
     def groups(self, pods: Iterable[Pod]) -> list[Group]:
@@ -163,8 +167,8 @@ class Grouping:
         merged: dict[Hashable, Group] = {}
         for group, pods in movable:
             pod, spec = group.sample, group.successor.spec
-            tied = spec.anti_affinity or spec.spread or spec.host_ports or spec.sidecar_ports
-            tied = tied or pod.key in watched or self._repelled(group.successor)
+            ties = spec.anti_affinity or spec.spread or spec.host_ports or spec.sidecar_ports
+            tied = ties or pod.key in watched or self._repelled(group.successor)
             key = (
                 (pod.namespace, pod.owner, pod.labels.get(REVISION_LABEL)) if tied else None,
                 frozenset(group.frees.items()),

@@ -11,11 +11,7 @@ from placement.planning.proposal import Step
 
 def link(view: View, steps: list[Step], arrivals: dict[int, Pod]) -> None:
     """Fill in what each step must wait for, so that the rest may run side by side, in any order."""
-    rules = {
-        (pod.namespace, rule)
-        for pod in arrivals.values()
-        for rule in (*pod.spec.affinity, *pod.spec.anti_affinity, *pod.spec.spread)
-    }
+    rules = {(pod.namespace, rule) for pod in arrivals.values() for rule in _rules(pod)}
     last: dict[object, int] = {}
     departures: dict[str, list[int]] = defaultdict(list)
     batch: list[Step] = []
@@ -37,12 +33,15 @@ def link(view: View, steps: list[Step], arrivals: dict[int, Pod]) -> None:
         batch.append(step)
 
 
+def _rules(pod: Pod) -> list[PodTerm | Spread]:
+    """Those about other pods."""
+    return [*pod.spec.affinity, *pod.spec.anti_affinity, *pod.spec.spread]
+
+
 def _shared(view: View, pod: Pod, rules: set[tuple[str, PodTerm | Spread]]) -> list[object]:
     """What two moves may have in common that makes the outcome of one depend on the other."""
     spec, namespace = pod.spec, pod.namespace
-    shared: list[object] = [
-        (namespace, r) for r in (*spec.affinity, *spec.anti_affinity, *spec.spread)
-    ]
+    shared: list[object] = [(namespace, r) for r in _rules(pod)]
     for home, rule in rules:
         if rule.selector.matches(pod.labels) and (
             home == namespace

@@ -205,7 +205,10 @@ class Model:
         ends = {
             domain: LinearExpr.sum(terms) + counts[domain] for domain, terms in searched.items()
         }
-        extremes: list[LinearExprT] = [*ends.values(), *([min(still), max(still)] if still else [])]
+        extremes = [
+            *ends.values(),
+            *(LinearExpr.constant(pick(still)) for pick in (min, max) if still),
+        ]
         least = model.new_int_var(0, _LARGE, "")
         for end in extremes:
             model.add(least <= end)

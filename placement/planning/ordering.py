@@ -36,7 +36,8 @@ def errands_of(view: View, shift: Shift) -> list[Errand]:
     errands = []
     for group, pods in leaving.items():
         targets, spec = wanted[group], group.successor.spec
-        keys = {each.topology_key for each in (*spec.spread, *spec.anti_affinity)}
+        keys = {each.topology_key for each in spec.spread}
+        keys.update(each.topology_key for each in spec.anti_affinity)
         # A move inside a zone can never upset the spread over zones, so those are paired first.
         for key in sorted(keys) if not group.waiting else ():
             for pod in list(pods):

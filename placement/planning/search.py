@@ -20,6 +20,7 @@ from placement.planning.words import counted
 
 # Groups times nodes. Past this, CP-SAT finds more in a few nodes at a time than in the whole.
 _WHOLE_PAIRS = 1200
+_DESCENT_PAIRS = 5000
 _PART_NODES, _PART_GROUPS, _PART_SECONDS = 8, 30, 0.3
 # The search by parts ends once this many in a row have brought nothing.
 _IDLE_PARTS = 40
@@ -45,6 +46,11 @@ class Search:
         self._banned: set[Pair] = set()
         report("Looking for a first answer")
         self.best = self._greedy(goal)
+        self._pairs = sum(len(group.targets) + 1 for group in self.problem.groups)
+        if isinstance(goal, Balance) and self._pairs <= _DESCENT_PAIRS:
+            steepest = Greedy(self.problem, stage.fork(), self.deadline)
+            steepest.descend()
+            self._keep(self._outcome(steepest.stage, steepest.shift))
 
     def improve(self) -> None:
         problem = self.problem
@@ -52,8 +58,7 @@ class Search:
             self.proven = problem.exact or self.best.score[:2] == (0, 0)
             if not any(self.best.score[2:]) or not self.best.shift:
                 return
-        pairs = sum(len(group.targets) + 1 for group in problem.groups)
-        if pairs <= _WHOLE_PAIRS and self._solve_whole():
+        if self._pairs <= _WHOLE_PAIRS and self._solve_whole():
             return
         if not self.proven:
             self._solve_parts()
@@ -144,7 +149,9 @@ class Search:
             reached[group, target] -= 1
             if why.rule not in _HANG_ON_OTHER_MOVES:
                 self._banned.add((group, target))
-        outcome = self._outcome(stage, Counter({pair: n for pair, n in reached.items() if n}))
+        self._keep(self._outcome(stage, Counter({pair: n for pair, n in reached.items() if n})))
+
+    def _keep(self, outcome: Outcome) -> None:
         if outcome.score < self.best.score and outcome.score.moves <= self.problem.max_moves:
             self.best = outcome
 

@@ -9,6 +9,7 @@ from placement.cluster.mirror import Change, View
 from placement.cluster.records import WORKLOADS, Job, Node, Pod
 from placement.fit.moves import judge_move
 from placement.fit.replacement import replacement
+from placement.fit.rules.cordon import TAINT as CORDON
 from placement.fit.verdicts import Reason
 from placement.planning.proposal import SlotChange, Step
 
@@ -103,8 +104,10 @@ class Stage:
                 self.view.remove(new)
 
     def cordon(self, node: str, cordoned: bool = True) -> None:
-        if self.view.nodes[node].cordoned != cordoned:
-            self._put(replace(self.view.nodes[node], cordoned=cordoned))
+        if (record := self.view.nodes[node]).cordoned != cordoned:
+            # A controller mirrors the cordon as a taint, and spread constraints can honour that.
+            taints = [each for each in record.taints if each != CORDON] + [CORDON] * cordoned
+            self._put(replace(record, cordoned=cordoned, taints=tuple(taints)))
             self._add(Step(kind="cordon" if cordoned else "uncordon", node=node))
 
     def set_slots(self, node: str, resource: str, count: int | None) -> None:

@@ -89,9 +89,9 @@ class Move(Kind[MoveRequest, Progress]):
             }
         return preview
 
-    def slot_resources(self, cluster: str) -> frozenset[str]:
+    def carried(self, cluster: str) -> set[str]:
         """The extended resources that a move can carry along."""
-        return frozenset()
+        return set()
 
     def unconfirmed(self, request: MoveRequest, preview: Preview) -> list[Note]:
         if request.confirm_recreate or not preview.details["needs_confirmation"]:

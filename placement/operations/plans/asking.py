@@ -123,7 +123,7 @@ def slots_for(cluster: str, actor: Actor) -> frozenset[str]:
     """The slots that this actor's plans may change. That changes nodes, which takes more rights."""
     move = kinds.registry[Move.name]
     assert isinstance(move, Move)
-    return move.slot_resources(cluster) if actor.can(Role.OPERATOR, cluster) else frozenset()
+    return frozenset(move.carried(cluster) if actor.can(Role.OPERATOR, cluster) else ())
 
 
 def require_operator(cluster: str, actor: Actor) -> None:

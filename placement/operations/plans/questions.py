@@ -1,6 +1,7 @@
 """What plans ask of the watcher. Each is short, since the feed waits meanwhile."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from django.conf import settings
 
@@ -54,6 +55,13 @@ def first_refusal(
         between_pages()
 
 
+@dataclass
+class DraftFit:
+    fit: fit_report.FitReport
+    #: The slots that a draft can carry along with their pods.
+    carried: list[str]
+
+
 @question
 def draft_fit(
     view: View,
@@ -62,10 +70,13 @@ def draft_fit(
     name: str,
     readable: list[str] | None,
     slots: frozenset[str],
-) -> fit_report.FitReport:
+) -> DraftFit:
     """Where a pod fits once a draft, which is a goal by hand as JSON, has run."""
-    goal, stage = ByHand.model_validate_json(draft), Stage(view, Moves(), slots=slots)
+    goal = ByHand.model_validate_json(draft)
+    stage = Stage(view, Moves(), slots=slots if goal.carry_slots else frozenset())
     if pod := view.pod(namespace, name):
         by_hand.project(stage, goal, but=pod)
     lines = Lines(goal.target / 100, goal.alarm / 100)
-    return fit_report.fit(stage.view, namespace, name, readable, lines, None)
+    return DraftFit(
+        fit_report.fit(stage.view, namespace, name, readable, lines, None), sorted(slots)
+    )

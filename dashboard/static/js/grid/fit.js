@@ -50,7 +50,11 @@ export function headline({ verdict, advice, stop_first }) {
  */
 export async function fetchFit({ cluster, view }, pod) {
   const path = clusterPath(cluster, "pods", pod.namespace, pod.name, "fit");
-  const { nodes, ...rest } = await get(path, { target: view.target, alarm: view.alarm });
+  return asFit(await get(path, { target: view.target, alarm: view.alarm }));
+}
+
+/** @param {any} report the server's @returns {Fit} */
+export function asFit({ nodes, ...rest }) {
   const verdicts = new Map();
   const best = [];
   for (const verdict of nodes) {

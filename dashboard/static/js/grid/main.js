@@ -2,6 +2,7 @@
 
 import { Connection } from "../feed/connection.js";
 import { Store } from "../feed/store.js";
+import { PlanPanel } from "../plans/panel.js";
 import { editResources } from "../slots/resources.js";
 import { siteUrl } from "../ui/api.js";
 import { byId } from "../ui/dom.js";
@@ -24,6 +25,7 @@ const grid = new Grid(scene, ({ namespace, name, node }, target, { uid }) =>
     confirmMove(cluster, { kind: "move", namespace, pod: name, uid, target }, node),
   ),
 );
+const plans = new PlanPanel(grid, store);
 
 // The snapshot can be a little old, with batches behind it. Drawn before those, the cards would
 // open with holes where pods have left.
@@ -32,6 +34,7 @@ connection.onStatus(({ state }) => {
   if (state === "connecting" || drawing) return;
   drawing = true;
   scene.draw(store);
+  plans.follow();
 });
 byId("sheet").addEventListener("click", ({ target }) => {
   const node =

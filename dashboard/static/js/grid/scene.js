@@ -33,6 +33,8 @@ export class Scene {
   unbounded = new Map();
   /** @type {Map<string, string>} What is happening to the pods that are being moved, by key. */
   progress = new Map();
+  /** @type {Map<string, string>} Where a plan that is being previewed has a pod go, by key. */
+  planned = new Map();
   /** @type {Map<string, number>} How many pods are on their way to each node. */
   incoming = new Map();
   /** @type {{pod: Pod, fit: Fit | null} | null} The pod in hand, and where it fits once known. */

@@ -57,10 +57,12 @@ export class Tile {
   paint(scene, pod, width) {
     const { size, show } = scene.view;
     const progress = scene.progress.get(pod.key);
+    const planned = scene.planned.get(pod.key);
     let look = `tile ${scene.colour(pod)} ${pod.status}`;
     if (pod.isDaemon || pod.isStatic) look += " fixed";
     if (pod.noRequests) look += " no-requests";
     if (progress) look += " moving";
+    if (planned) look += " planned";
     if (scene.lifted?.pod === pod) look += " lifted";
     if (show === `pod/${pod.key}`) look += " chosen";
     if (!scene.search.lights(pod)) look += " dim";
@@ -68,12 +70,12 @@ export class Tile {
 
     const detail = width >= 150 ? 2 : width >= 38 ? 1 : 0;
     const amount = pod.requests[size] ?? 0;
-    const words = `${detail} ${size} ${amount} ${pod.status} ${progress}`;
+    const words = `${detail} ${size} ${amount} ${pod.status} ${progress} ${planned}`;
     if (words === this.#words) return;
     this.#words = words;
     const { name, workload } = pod;
     const trouble = pod.status !== "ready" && pod.status !== "pending" && STATUS_WORDS[pod.status];
-    const note = progress || trouble || (amount > 0 && quantity(size, amount));
+    const note = progress || planned || trouble || (amount > 0 && quantity(size, amount));
     // What can be read on the tile comes first, so that it can be asked for by voice.
     this.element.ariaLabel = [...new Set([name, note, ...traits(pod)])].filter(Boolean).join(", ");
     const stem = name.startsWith(workload.name) ? workload.name : name;

@@ -40,6 +40,7 @@ import { banner, notes } from "./notes.js";
  * @property {string | null} finished
  * @property {boolean} cancellable
  * @property {string | null} parent
+ * @property {Record<string, any>} request
  * @property {Record<string, any>} result
  * @property {Step[]} steps
  * @property {OperationRequest | null} reverse
@@ -77,10 +78,11 @@ export function remarks({ refusals, facts }) {
  * @param {boolean} [options.wide]
  * @param {(preview: Preview) => Child} [options.describe] shown in place of the summary
  * @param {Choice[]} [options.choices] changing one previews again
+ * @param {{element: Element, value: () => object}} [options.more] fields that need no new preview
  * @returns {Promise<Operation | null>} null if the user backed out
  */
 export function confirmOperation(cluster, body, options) {
-  const { action = "Apply", describe, choices = [], ...frame } = options;
+  const { action = "Apply", describe, choices = [], more, ...frame } = options;
   const wanted = { ...body };
   const findings = el("div", { class: "stack", "aria-live": "polite" });
   const reason = el("input", {
@@ -107,6 +109,7 @@ export function confirmOperation(cluster, body, options) {
     body: [
       findings,
       boxes.map(({ row }) => row),
+      more?.element,
       el(
         "label",
         { class: "field" },
@@ -122,7 +125,7 @@ export function confirmOperation(cluster, body, options) {
   async function submit() {
     try {
       return await request("POST", clusterPath(cluster, "operations"), {
-        body: { ...wanted, reason: reason.value },
+        body: { ...wanted, ...more?.value(), reason: reason.value },
         headers: { "Idempotency-Key": key },
       });
     } catch (error) {

@@ -43,6 +43,8 @@ export function operationsPanel({ operations }) {
             { class: "button small", name: "cancel", onclick: () => operations.cancel(operation) },
             "Cancel",
           ),
+        kind === "plan" &&
+          el("button", { class: "button small", "data-plan": operation.request.plan }, "Open plan"),
         reverse &&
           el(
             "button",

@@ -62,6 +62,10 @@ export const section = (title, ...children) => el("section", {}, el("h3", {}, ti
 /** Opens another panel. @type {(show: string, text: string) => HTMLElement} */
 export const link = (show, text) => el("button", { class: "link", "data-show": show }, text);
 
+/** Opens the form of a plan, filled in. @type {(goal: object, text: string) => HTMLElement} */
+export const planButton = (goal, text) =>
+  el("button", { class: "button small", "data-goal": JSON.stringify(goal) }, text);
+
 /** @param {([string, Child] | false)[]} rows */
 export const facts = (rows) =>
   el(

@@ -13,6 +13,7 @@ import {
   link,
   listing,
   muted,
+  planButton,
   Remote,
   section,
   trail,
@@ -73,6 +74,7 @@ export function podPanel({ scene, grid }, key) {
         section(
           "Why is it not running?",
           fit.show((answer) => answer && whyPending(answer)),
+          el("div", { class: "row" }, planButton({ goal: "make-room", pod: key }, "Make room…")),
         ),
       section(
         "Placement",

@@ -5,7 +5,7 @@ import { listed } from "../hover.js";
 import { byName } from "../layout.js";
 import { groupOf } from "../load.js";
 import { STATUS_WORDS } from "../tile.js";
-import { facts, link, listing, podLink, section } from "./parts.js";
+import { facts, link, listing, planButton, podLink, section } from "./parts.js";
 
 /** @import { Pod } from "../../feed/model.js" */
 /** @import { Context, Panel } from "./parts.js" */
@@ -40,6 +40,14 @@ export function workloadPanel({ scene }, key) {
         ["Pods", statuses.map(([word, amount]) => `${amount} ${word.toLowerCase()}`).join(", ")],
         ["Each asks for", alike ? listed(first.requests) : "Different amounts"],
       ]),
+      !(first.isDaemon || first.isStatic || kind === "Pod") &&
+        el(
+          "div",
+          { class: "row" },
+          planButton({ goal: "spread", workload: key }, "Spread…"),
+          kind === "Deployment" &&
+            planButton({ goal: "make-room", rollout: key }, "Make room to roll…"),
+        ),
       section(
         "By zone",
         bars(tally(placed, zone), (name) => el("span", {}, name)),

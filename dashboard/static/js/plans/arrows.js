@@ -1,0 +1,123 @@
+/** Moves, drawn over the grid. */
+
+/** @import { Sheet } from "../grid/sheet.js" */
+/** @typedef {{pod: string, source: string, target: string}} Arrow */
+/** @typedef {{x: number, y: number}} Point */
+
+/** More than these hide the nodes and tell nothing. The first of a plan's moves matter most. */
+const MOST = 150;
+const SVG = "http://www.w3.org/2000/svg";
+
+export class Arrows {
+  #sheet;
+  #svg = document.createElementNS(SVG, "svg");
+  /** @type {Arrow[]} */
+  #arrows = [];
+  #lit = "";
+  #frame = 0;
+  /** Cards come and go with scrolling, and are painted over several frames. */
+  #observer = new MutationObserver(() => this.#schedule());
+
+  /** @param {Sheet} sheet */
+  constructor(sheet) {
+    this.#sheet = sheet;
+    this.#svg.setAttribute("class", "arrows");
+    this.#svg.setAttribute("aria-hidden", "true");
+    sheet.element.append(this.#svg);
+  }
+
+  /** @param {Arrow[]} arrows */
+  show(arrows) {
+    this.#arrows = arrows;
+    this.#observer.disconnect();
+    const content = this.#sheet.element.querySelector(".sheet-content");
+    if (content && arrows.length) {
+      this.#observer.observe(content, {
+        subtree: true,
+        childList: true,
+        attributeFilter: ["style"],
+      });
+    }
+    this.#schedule();
+  }
+
+  /** Makes one pod's arrows stand out, or with "" none. @param {string} pod */
+  light(pod) {
+    if (pod !== this.#lit) this.#schedule();
+    this.#lit = pod;
+  }
+
+  #schedule() {
+    this.#frame ||= requestAnimationFrame(() => {
+      this.#frame = 0;
+      this.#draw();
+    });
+  }
+
+  #draw() {
+    const { cards } = this.#sheet.layout;
+    const shown = this.#arrows.filter(({ pod }, at) => at < MOST || pod === this.#lit);
+    /** @type {Map<string, number>} */
+    const uses = new Map();
+    const groups = shown.map(({ pod, source, target }) => {
+      const [from, to] = [source, target].map((node) => this.#end(pod, node, uses));
+      const group = document.createElementNS(SVG, "g");
+      if (!from || !to) return group;
+      if (pod === this.#lit) group.setAttribute("class", "lit");
+      const d = curve(from, to, cards ? 9 : 5);
+      for (const look of ["halo", "line"]) {
+        const path = group.appendChild(document.createElementNS(SVG, "path"));
+        path.setAttribute("class", look);
+        path.setAttribute("d", d);
+      }
+      return group;
+    });
+    this.#svg.classList.toggle("many", !cards || shown.length > 12);
+    this.#svg.replaceChildren(...groups);
+  }
+
+  /**
+   * The pod's tile if it is on that node, and otherwise the room at the top of the node.
+   * @param {string} pod
+   * @param {string} node
+   * @param {Map<string, number>} uses how many ends each node has had, so that they fan out
+   * @returns {Point | null}
+   */
+  #end(pod, node, uses) {
+    const { layout, element, box } = this.#sheet;
+    const at = layout.find(node);
+    if (!at) return null;
+    const { cellWidth, cellHeight } = layout;
+    if (!layout.cards) return { x: at.x + cellWidth / 2, y: at.y + cellHeight / 2 };
+    const tile = element.querySelector(
+      `[data-node="${CSS.escape(node)}"] [data-pod="${CSS.escape(pod)}"]`,
+    );
+    if (tile) {
+      const { left, top, width, height } = tile.getBoundingClientRect();
+      // Past the tile's words, which start at its left.
+      const x = left + Math.max(width / 2, width - 14);
+      return { x: x - box.left, y: top + height / 2 - box.top + element.scrollTop };
+    }
+    const used = uses.get(node) ?? 0;
+    uses.set(node, used + 1);
+    const across = [0.5, 0.3, 0.7, 0.4, 0.6, 0.2, 0.8][used % 7] ?? 0.5;
+    return { x: at.x + cellWidth * across, y: at.y + 74 };
+  }
+}
+
+/**
+ * A bow with a dot at its start and a head at its end. Moves in opposite ways bow apart.
+ * @param {Point} from
+ * @param {Point} to
+ * @param {number} head
+ */
+function curve(from, to, head) {
+  const [dx, dy] = [to.x - from.x, to.y - from.y];
+  const bend = Math.min(0.2, 48 / (Math.hypot(dx, dy) || 1));
+  const mid = { x: from.x + dx / 2 + dy * bend, y: from.y + dy / 2 - dx * bend };
+  const angle = Math.atan2(mid.y - to.y, mid.x - to.x);
+  const barb = (/** @type {number} */ turn) =>
+    `${to.x + head * Math.cos(angle + turn)} ${to.y + head * Math.sin(angle + turn)}`;
+  const dot = `M${from.x - 1.5} ${from.y}a1.5 1.5 0 1 0 3 0a1.5 1.5 0 1 0 -3 0`;
+  return `${dot}M${from.x} ${from.y}Q${mid.x} ${mid.y} ${to.x} ${to.y}M${barb(0.45)}L${to.x} ${to.y}L${barb(-0.45)}`;
+}

@@ -1,0 +1,125 @@
+/** The live cluster with some changes laid over it, in a form that the grid can draw. */
+
+import { Node, Pod, Workload } from "../feed/model.js";
+import { Store } from "../feed/store.js";
+import { podKey } from "./shapes.js";
+
+/** @import { Step } from "./shapes.js" */
+
+/**
+ * @typedef {object} Edits
+ * @property {Map<string, string>} moves each pod's last node, by its key
+ * @property {{node: string, resource: string, count: number | null}[]} slots later ones win
+ * @property {Map<string, boolean>} cordons
+ */
+
+/** @param {Step[]} steps @returns {Edits} */
+export function editsOf(steps) {
+  /** @type {Edits} */
+  const edits = { moves: new Map(), slots: [], cordons: new Map() };
+  for (const step of steps) {
+    if (step.kind === "move") edits.moves.set(podKey(step), step.node);
+    else if (step.kind !== "set-resource") edits.cordons.set(step.node, step.kind === "cordon");
+    for (const { after: count, ...cell } of step.slots) edits.slots.push({ ...cell, count });
+  }
+  return edits;
+}
+
+export class Projection extends Store {
+  #live;
+  /** @type {Map<string, Node>} Kept, because the grid keeps tiles in place by a node's identity. */
+  #copies = new Map();
+
+  /** @param {Store} live */
+  constructor(live) {
+    super();
+    this.#live = live;
+  }
+
+  /**
+   * @param {Edits} edits
+   * @param {boolean} applied false shows the same nodes as they are now
+   */
+  lay({ moves, slots, cordons }, applied) {
+    const live = this.#live;
+    this.nodes = new Map(live.nodes);
+    this.pods = new Map(live.pods);
+    this.pending = new Set(live.pending);
+    this.workloads = new Map(live.workloads);
+    this.usageUnavailable = live.usageUnavailable;
+    this.loaded = live.loaded;
+    for (const [key, target] of moves) {
+      const pod = live.pods.get(key);
+      const [from, to] = [this.#own(pod?.node ?? ""), this.#own(target)];
+      if (applied && pod && to) this.#move(pod, from, to);
+    }
+    for (const { node: name, resource, count } of slots) {
+      const node = this.#own(name);
+      if (!applied || !node) continue;
+      for (const field of /** @type {const} */ (["capacity", "allocatable"])) {
+        const { [resource]: _, ...rest } = node[field];
+        node[field] = count === null ? rest : { ...node[field], [resource]: count };
+      }
+    }
+    for (const [name, cordoned] of cordons) {
+      const node = this.#own(name);
+      if (applied && node) node.cordoned = cordoned;
+    }
+  }
+
+  /** A copy of a node, which may be changed. @param {string} name */
+  #own(name) {
+    const real = this.#live.nodes.get(name);
+    if (!real || this.nodes.get(name) !== real) return this.nodes.get(name);
+    const copy = this.#copies.get(name) ?? new Node(name);
+    Object.assign(copy, real, { pods: new Set(real.pods) });
+    this.#copies.set(name, copy);
+    this.nodes.set(name, copy);
+    return copy;
+  }
+
+  /**
+   * @param {Pod} pod
+   * @param {Node | undefined} from
+   * @param {Node} to
+   */
+  #move(pod, from, to) {
+    const moved = new Pod(pod.key, pod.family, to.name, pod.node ? pod.status : "ready");
+    this.pods.set(pod.key, moved);
+    (from?.pods ?? this.pending).delete(pod);
+    to.pods.add(moved);
+    if (from) charge(from, pod, -1);
+    charge(to, pod, 1);
+
+    const { key, namespace, kind, name } = pod.workload;
+    let workload = this.workloads.get(key);
+    if (!workload || workload === pod.workload) {
+      workload = Object.assign(new Workload(namespace, kind, name), {
+        pods: new Set(pod.workload.pods),
+      });
+      this.workloads.set(key, workload);
+    }
+    workload.pods.delete(pod);
+    workload.pods.add(moved);
+  }
+}
+
+/**
+ * @param {Node} node
+ * @param {Pod} pod
+ * @param {1 | -1} sign
+ */
+function charge(node, pod, sign) {
+  /** @type {(total: Record<string, number>, part: Record<string, number>) => Record<string, number>} */
+  const sum = (total, part) => {
+    const result = { ...total };
+    for (const [name, amount] of Object.entries(part)) {
+      result[name] = (result[name] ?? 0) + sign * amount;
+    }
+    return result;
+  };
+  node.requested = sum(node.requested, { ...pod.requests, pods: 1 });
+  node.limits = sum(node.limits, pod.limits);
+  // It was measured with other pods on the node.
+  node.usage = null;
+}
