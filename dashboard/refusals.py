@@ -1,7 +1,6 @@
 """Recording the changes that were refused before they reached code that records them itself."""
 
 import logging
-import re
 from contextlib import suppress
 from typing import Any
 
@@ -15,8 +14,8 @@ from dashboard.api.problems import Problem
 from dashboard.callers import address
 from dashboard.rates import Limit
 from placement.audit import log
-from placement.audit.chain import PRUNE
 from placement.audit.models import Event
+from placement.operations import kinds
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +23,6 @@ ANONYMOUS = "system:anonymous"
 # The audit cannot be emptied, so a flood of refusals must not be able to fill the disk.
 STRANGERS = Limit("requests without sign-in", 120)
 _TOO_FAST = Limit("refusals for speed", 1)
-_KIND = re.compile(r"[a-z-]{1,32}")
 
 
 def explained(response: HttpResponse, detail: str) -> HttpResponse:
@@ -49,7 +47,7 @@ def record_once(request: HttpRequest, response: HttpResponseBase, events: list[E
     action = _action(request, match)
     if match.route.endswith("operations"):
         kind = body.get("kind", "")
-        action = kind if _KIND.fullmatch(kind) and kind != PRUNE else "operation"
+        action = kind if kind in kinds.registry else "operation"
     try:
         if any(Event.objects.filter(pk=each.pk, hash=each.hash).exists() for each in events):
             return
@@ -65,7 +63,7 @@ def record_once(request: HttpRequest, response: HttpResponseBase, events: list[E
             namespace=body.get("namespace", ""),
             pod=body.get("pod", ""),
             node=body.get("target") or body.get("node", ""),
-            reason=body.get("reason", ""),
+            reason=body.get("reason", "")[: kinds.MAX_REASON_LENGTH],
             message=getattr(response, "detail", response.reason_phrase),
             after={
                 "request": f"{request.method} {request.path}"[:500],

@@ -1,5 +1,6 @@
 """Checking the chain, and shortening it in a way that leaves it checkable."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,7 +13,9 @@ from placement.audit.models import Event, Head
 
 _READ_BATCH = 2_000
 # Every other writer waits for a batch, so it is kept to about a second.
-_PRUNE_BATCH = 10_000
+_PRUNE_BATCH = 5_000
+# SQLite has no queue for its lock. A waiting writer looks every 0.1 s, and would never get it.
+_PRUNE_PAUSE_SECONDS = 0.15
 # What Django raises on reading a time or a UUID that is not one.
 _UNREADABLE = (ValueError, TypeError, AttributeError)
 
@@ -57,8 +60,9 @@ def prune(before: datetime, *, by: str) -> int:
     Each batch is checked first, so that pruning cannot bury tampering, and leaves a record of
     the last hash that it took, from which the chain is checked afterwards.
     """
+    newest = _head().number  # first, so that a record written meanwhile is not taken for old
     young = Event.objects.filter(time__gte=before).aggregate(id_=Min("id"))["id_"]
-    last = young - 1 if young else _head().number
+    last = young - 1 if young else newest
     removed = 0
     while True:
         with transaction.atomic():
@@ -77,6 +81,7 @@ def prune(before: datetime, *, by: str) -> int:
             )
             Event.objects.filter(id__lte=end.number).delete()
         removed += end.number - start.number
+        time.sleep(_PRUNE_PAUSE_SECONDS)
 
 
 def _walk(start: Mark, kept: Mark | None) -> Mark:

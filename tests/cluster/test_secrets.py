@@ -3,6 +3,8 @@
 import base64
 import contextlib
 import re
+from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import yaml
 from redis import Redis
@@ -10,6 +12,7 @@ from redis import Redis
 from tests.support.moving import Mover, move_body
 from tests.support.people import as_token, as_user, feed
 from tests.support.waiting import until
+from tests.support.web import web_server
 
 MARK = "hush-hush"
 SECRETIVE = {
@@ -90,3 +93,17 @@ def test_a_body_of_no_stated_length_is_cut_off_at_the_limit(stack):
     pieces = (b" " * 300_000 for _ in range(8))
     answer = stack.client().post(f"{stack.cluster_path}/operations", content=pieces)
     assert (answer.status_code, answer.json()["status"]) == (413, 413)
+
+
+def test_the_debug_log_has_no_credentials(stack):
+    user, script = as_user(stack, "viewer"), as_token(stack, "viewer")
+    with web_server(stack.data_dir, PODYARD_LOG_LEVEL="debug") as (url, _):
+        verbose = SimpleNamespace(port=urlsplit(url).port, cluster=stack.cluster)
+        for client in user, script:
+            with feed(verbose, client) as socket:
+                socket.recv(timeout=30)
+        assert user.get(f"{url}/sign-in/link?key={MARK}").status_code == 302
+    log = (stack.data_dir / "web.log").read_text()
+    assert "WebSocket" in log
+    for secret in user.cookies["podyard_session"], script.account["secret"], MARK:
+        assert secret not in log
