@@ -183,6 +183,11 @@ LOGGING = {
         "stderr": {"class": "logging.StreamHandler", "formatter": "line"},
         "audit": env.audit_handler(),
     },
-    "loggers": {"podyard.audit": {"handlers": ["audit"], "level": "INFO", "propagate": False}},
-    "root": {"handlers": ["stderr"], "level": _LOG_LEVEL.upper()},
+    "loggers": {
+        "podyard.audit": {"handlers": ["audit"], "level": "INFO", "propagate": False},
+        "dashboard": {"level": _LOG_LEVEL.upper()},
+        "placement": {"level": _LOG_LEVEL.upper()},
+    },
+    # Never debug for libraries: they would log cookies and tokens with each handshake.
+    "root": {"handlers": ["stderr"], "level": _LOG_LEVEL.replace("debug", "info").upper()},
 }

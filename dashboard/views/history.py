@@ -6,12 +6,12 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from dashboard.api.operations import readable_operation
 from dashboard.callers import Request, only_cluster, page
 from placement.access.actors import Role
 from placement.audit.models import Event
 from placement.live import clusters
 from placement.live.errors import Missing
-from placement.operations.models import Operation
 
 
 @require_safe
@@ -34,9 +34,10 @@ def record(request: Request, id: int) -> HttpResponse:
 @require_safe
 @page
 def operation(request: Request, id: UUID) -> HttpResponse:
-    found = Operation.objects.filter(request.auth.readable(), pk=id).defer("progress").first()
-    if found is None:
-        raise Missing("There is no such operation, or it is outside what you may read.")
-    may_act = request.auth.can(Role.OPERATOR, found.cluster, found.namespace or None)
+    found = readable_operation(request, str(id))
+    # Only whether to offer the buttons: their requests are checked in full.
+    operated = request.auth.namespaces(found.cluster, Role.OPERATOR)
+    is_plan = found.kind == "plan"
+    may_act = operated is None or found.namespace in operated or (is_plan and bool(operated))
     context = {"id": id, "cluster": found.cluster, "may_act": may_act}
     return render(request, "operation.html", context)

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from tests.support.chromium import serious_axe_findings
 from tests.support.moving import Mover, move_body
+from tests.support.waiting import until
 
 MARKUP = '<img src=x id=injected onerror="document.title=1"><b id=injected>bold</b>'
 
@@ -101,4 +102,19 @@ def test_markup_in_names_and_reasons_stays_text(page, stack, opened):
     )
     page.goto(f"/history?pod={MARKUP}" if opened == "history" else f"/history/{record['id']}")
     expect(page.get_by_text(MARKUP).nth(2)).to_be_visible()
+    expect(page.locator("#injected")).to_have_count(0)
+
+
+def test_markup_that_a_cluster_reports_stays_text(page, stack, yard):
+    """The API server keeps markup out of names and labels, but not out of these."""
+    node = yard.node()
+    yard.api.patch(f"/api/v1/nodes/{node}/status", {"status": {"nodeInfo": {"osImage": MARKUP}}})
+    subject = {"kind": "Node", "name": node, "uid": node}
+    event = {"metadata": {"name": node}, "involvedObject": subject, "message": f"said {MARKUP}"}
+    yard.api.create("/api/v1/namespaces/default/events", {**event, "type": "Warning"})
+    until(lambda: "injected" in stack.client().get(f"{stack.cluster_path}/nodes/{node}").text)
+
+    page.goto(f"/clusters/{stack.cluster}/?show=node/{node}")
+    expect(page.get_by_text(f"said {MARKUP}")).to_be_attached()
+    expect(page.get_by_text(MARKUP)).to_have_count(2)
     expect(page.locator("#injected")).to_have_count(0)
