@@ -231,21 +231,24 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
+    def handle(self) -> None:
+        with contextlib.suppress(ConnectionError):  # A watcher is stopped by killing it.
+            super().handle()
+
     def do_GET(self) -> None:
         replay = self.server.replay
         replay.requests += 1
         path, query = urlsplit(self.path).path, dict(parse_qsl(urlsplit(self.path).query))
-        with contextlib.suppress(ConnectionError):
-            if path in replay.lists:
-                (self._watch if "watch" in query else self._list)(replay, path, query)
-            elif path == "/api/v1/namespaces/kube-system":
-                self._answer(b'{"metadata": {"uid": "replay"}}')
-            elif path == "/version":
-                self._answer(b'{"gitVersion": "v1.34.3", "major": "1", "minor": "34"}')
-            elif path == "/apis/metrics.k8s.io/v1beta1/nodes":
-                self._answer(replay.usage())
-            else:
-                self._answer(b'{"message": "The replay server only lists and watches."}', 404)
+        if path in replay.lists:
+            (self._watch if "watch" in query else self._list)(replay, path, query)
+        elif path == "/api/v1/namespaces/kube-system":
+            self._answer(b'{"metadata": {"uid": "replay"}}')
+        elif path == "/version":
+            self._answer(b'{"gitVersion": "v1.34.3", "major": "1", "minor": "34"}')
+        elif path == "/apis/metrics.k8s.io/v1beta1/nodes":
+            self._answer(replay.usage())
+        else:
+            self._answer(b'{"message": "The replay server only lists and watches."}', 404)
 
     def _list(self, replay: Replay, path: str, query: dict[str, str]) -> None:
         """Pages are true only while nothing churns, which is when the benchmarks list."""

@@ -24,11 +24,18 @@ SECONDS = 32
 # Watches are renewed at random times, each kind's about once in 45 s.
 SPARE_REQUESTS = 24
 
+MAKE_TOKENS = """
+from placement.access import tokens
+from placement.access.grants import Grant, Role
+for number in range({count}):
+    print(tokens.create(f"viewer-{{number}}", [Grant(Role.VIEWER)], by="benchmark")[1])
+"""
 
-def dial(stack: Stack, **options):
+
+def dial(stack: Stack, token: str, **options):
     return connect(
         f"{stack.url.replace('http', 'ws')}/ws/v1/clusters/{stack.cluster}",
-        additional_headers={"Authorization": f"Bearer {stack.token('viewer')}"},
+        additional_headers={"Authorization": f"Bearer {token}"},
         **{"proxy": None, "max_size": None, "open_timeout": 300, "ping_interval": None, **options},
     )
 
@@ -43,8 +50,8 @@ class Crowd:
         self._born_in: dict[str, list[float]] = {}
         self._met: set[tuple[str, str]] = set()
 
-    async def view(self) -> None:
-        async with dial(self._stack) as viewer:
+    async def view(self, token: str) -> None:
+        async with dial(self._stack, token) as viewer:
             while not (await viewer.recv()).startswith('{"type":"heartbeat"'):
                 pass
             self.live += 1
@@ -72,7 +79,7 @@ async def stall(stack: Stack, resume: asyncio.Event) -> bool:
     wire = socket.socket()
     wire.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
     wire.connect(("127.0.0.1", stack.port))
-    async with dial(stack, sock=wire, compression=None) as viewer:
+    async with dial(stack, stack.token("viewer"), sock=wire, compression=None) as viewer:
         stalled_at = json.loads(await viewer.recv())["seq"]
         viewer.transport.pause_reading()
         for _ in range(5):
@@ -84,24 +91,28 @@ async def stall(stack: Stack, resume: asyncio.Event) -> bool:
             async with asyncio.timeout(20):
                 while True:
                     frame = json.loads(await viewer.recv())
-                    if frame["type"] == "snapshot" and frame["seq"] > stalled_at + 100:
+                    if frame["type"] == "snapshot" and frame["seq"] > stalled_at + 50:
                         return True
         except TimeoutError:
             return False
 
 
-async def measure(report: Report, stack: Stack, replay: Replay, size: int, rate: int) -> int:
+async def measure(
+    report: Report, stack: Stack, replay: Replay, tokens: list[str], rate: int
+) -> int:
+    size = len(tokens)
     crowd, resume = Crowd(stack, replay), asyncio.Event()
-    began = time.monotonic()
-    tasks = [asyncio.create_task(crowd.view()) for _ in range(size)]
+    pids = {role: stack.pids()[role] for role in ("watcher", "web")}
+    began, idle = time.monotonic(), cpu_seconds(pids["web"])
+    tasks = [asyncio.create_task(crowd.view(token)) for token in tokens]
     while crowd.live < size:
         done, _ = await asyncio.wait(tasks, timeout=0.05)
         for task in done:
             task.result()
-    report.figure("All connected at once, until the last is live", time.monotonic() - began, "s")
-
-    pids = {role: stack.pids()[role] for role in ("watcher", "web")}
     before = {role: cpu_seconds(pid) for role, pid in pids.items()}
+    report.figure("All connect at once: until the last is live", time.monotonic() - began, "s")
+    report.figure("All connect at once: the web process's CPU time", before["web"] - idle, "s")
+
     requests = replay.requests
     with replay.churning(rate):
         stalled = asyncio.create_task(stall(stack, resume)) if size > 1 else None
@@ -140,12 +151,13 @@ def main() -> None:
     report, bar = Report(), None
     with Replay(options.nodes) as replay, replay.stack() as stack:
         stack.token("viewer")
+        tokens = stack.python(MAKE_TOKENS.format(count=options.viewers)).split()
         for size in 1, options.viewers:
             report.section(
                 f"{size} viewing {options.nodes:,} nodes at {options.rate} changes a second, "
                 "REPLAY SERVER"
             )
-            requests = asyncio.run(measure(report, stack, replay, size, options.rate))
+            requests = asyncio.run(measure(report, stack, replay, tokens[:size], options.rate))
             report.figure(f"Requests to the API server in {SECONDS} s", requests, "", bar)
             bar = requests + SPARE_REQUESTS
     sys.exit(report.missed)

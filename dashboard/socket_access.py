@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -22,24 +23,59 @@ RECHECK_SECONDS = 2.0
 _MOST_FAILED_CHECKS = 15
 
 
+@dataclass(eq=False)
+class _Socket:
+    headers: dict[str, str]
+    actor: Actor
+    changed: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+_sockets: set[_Socket] = set()
+_sweeper: asyncio.Task[None] | None = None
+
+
 async def identify(scope: Mapping[str, Any]) -> Actor | None:
     """The bearer token's or the session's actor, or None if the handshake must be refused."""
-    headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
-    actor: Actor | None = await database_sync_to_async(_identify)(headers)
+    actor: Actor | None = await database_sync_to_async(_identify)(_headers(scope))
     return actor
 
 
 async def changed(scope: Mapping[str, Any], actor: Actor) -> None:
     """Return once the actor is revoked, expired or signed out, or has other grants."""
+    global _sweeper
+    socket = _Socket(_headers(scope), actor)
+    _sockets.add(socket)
+    if _sweeper is None or _sweeper.done():
+        _sweeper = asyncio.create_task(_sweep())
+    try:
+        await socket.changed.wait()
+    finally:
+        _sockets.remove(socket)
+
+
+async def _sweep() -> None:
+    """Checks all sockets together, since opening a connection costs far more than one check."""
     failures = 0
-    while failures < _MOST_FAILED_CHECKS:
-        await asyncio.sleep(RECHECK_SECONDS)
-        try:
-            if await identify(scope) != actor:
-                return
-            failures = 0
-        except DatabaseError:
-            failures += 1
+    try:
+        while _sockets and failures < _MOST_FAILED_CHECKS:
+            await asyncio.sleep(RECHECK_SECONDS)
+            try:
+                for socket in await database_sync_to_async(_outdated)(list(_sockets)):
+                    socket.changed.set()
+                failures = 0
+            except DatabaseError:
+                failures += 1
+    finally:
+        for socket in _sockets:  # None stays open unchecked.
+            socket.changed.set()
+
+
+def _outdated(sockets: list[_Socket]) -> list[_Socket]:
+    return [socket for socket in sockets if _identify(socket.headers) != socket.actor]
+
+
+def _headers(scope: Mapping[str, Any]) -> dict[str, str]:
+    return {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
 
 
 def _identify(headers: dict[str, str]) -> Actor | None:
