@@ -1,11 +1,21 @@
 """The grid page. Its content arrives over the cluster's websocket."""
 
+from pathlib import Path
+
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 
 from dashboard.callers import Request, page
 from placement.access.grants import Role
 from placement.live import clusters
+
+_STATIC = Path(__file__).parent.parent / "static"
+# Named in the page, so that a browser need not find them out one round trip an import at a time.
+MODULES = [
+    path.relative_to(_STATIC).as_posix()
+    for folder in ("feed", "ui", "grid")
+    for path in sorted((_STATIC / "js" / folder).rglob("*.js"))
+]
 
 
 @page
@@ -22,4 +32,5 @@ def grid(request: Request, cluster: str) -> HttpResponse:
     if cluster not in clusters.names():
         raise Http404
     changes_nodes = request.auth.can(Role.OPERATOR, cluster)
-    return render(request, "grid.html", {"cluster": cluster, "changes_nodes": changes_nodes})
+    context = {"cluster": cluster, "changes_nodes": changes_nodes, "modules": MODULES}
+    return render(request, "grid.html", context)

@@ -1,9 +1,10 @@
 /** Which colour class a pod gets. The colours themselves are in tiles.css. */
 
-/** @import { Pod } from "../feed/model.js" */
+/** @import { Pod, Workload } from "../feed/model.js" */
 /** @import { Store } from "../feed/store.js" */
 
 const HUES = 9;
+const PALE = Array.from({ length: HUES }, (_, hue) => `hue-${hue} pale`);
 
 /** FNV-1a. @param {string} text */
 function hash(text) {
@@ -31,10 +32,13 @@ function palette(weights) {
     taken.add(hue);
     chosen.set(name, `hue-${hue}`);
   }
-  return (/** @type {string} */ name) => chosen.get(name) ?? `hue-${hash(name) % HUES} pale`;
+  return (/** @type {string} */ name) => chosen.get(name) ?? PALE[hash(name) % HUES] ?? "";
 }
 
 export class Colours {
+  /** @type {WeakMap<Workload, string>} The map asks for thousands of colours a frame. */
+  #known = new WeakMap();
+
   /** @param {Store} store */
   constructor(store) {
     const workloads = new Map();
@@ -55,6 +59,9 @@ export class Colours {
    */
   of(pod, by) {
     if (by === "status") return `by-${pod.status}`;
-    return by === "namespace" ? this.namespace(pod.namespace) : this.workload(pod.workload.key);
+    if (by === "namespace") return this.namespace(pod.namespace);
+    const { workload } = pod;
+    if (!this.#known.has(workload)) this.#known.set(workload, this.workload(workload.key));
+    return this.#known.get(workload) ?? "";
   }
 }

@@ -81,7 +81,7 @@ class Drag {
     byId("glass").hidden = this.#dock.hidden = false;
     byId("glass").append(this.#ghost);
     fill(this.#dock, el("p", { class: "muted" }, "Judging every node…"));
-    scene.redraw({ nodes: [this.#pod.node ?? ""] });
+    scene.redraw(this.#pod.node ? { nodes: [this.#pod.node] } : { urgent: true });
     this.#asked.then((answer) => scene.lifted === this.#lifted && this.#judged(answer));
     this.#frame = requestAnimationFrame((now) => this.#tick(now));
   }
@@ -150,7 +150,7 @@ class Drag {
       fit.notes.length > 0 &&
         el("small", {}, fit.notes.map(({ message }) => sentence(message)).join(" ")),
     );
-    scene.redraw({ all: true });
+    scene.redraw({ all: true, urgent: false });
   }
 
   #target() {

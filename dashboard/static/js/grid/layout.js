@@ -6,7 +6,7 @@ import { extendedResources, groupOf, share } from "./load.js";
 /** @import { Choices } from "./view.js" */
 
 /** A node's least width in pixels at each step of zoom. */
-export const ZOOMS = [8, 11, 16, 24, 34, 56, 92, 140, 236, 440];
+export const ZOOMS = [8, 11, 18, 27, 38, 56, 92, 140, 236, 440];
 /** From this step on, nodes are cards; below it, cells of the map. */
 export const CARDS = 9;
 /** Up to this many nodes, the page opens on cards. */

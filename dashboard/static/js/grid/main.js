@@ -1,13 +1,12 @@
 /** The grid page, put together. */
 
-import { Connection } from "../feed/connection.js";
 import { Store } from "../feed/store.js";
 import { PlanPanel } from "../plans/panel.js";
 import { editResources } from "../slots/resources.js";
-import { siteUrl } from "../ui/api.js";
 import { byId } from "../ui/dom.js";
 import { Grid } from "./grid.js";
 import { watchHealth } from "./health.js";
+import { cluster, connection, store } from "./live.js";
 import { confirmMove } from "./move.js";
 import { Operations } from "./operations.js";
 import { watchSide } from "./panels/side.js";
@@ -15,9 +14,6 @@ import { Scene } from "./scene.js";
 import { watchSummary } from "./summary.js";
 import { watchToolbar } from "./toolbar.js";
 
-const { cluster = "" } = byId("stage").dataset;
-const store = new Store();
-const connection = new Connection(siteUrl(`ws/v1/clusters/${cluster}`), store);
 const scene = new Scene(cluster, new Store());
 const operations = new Operations(scene, connection);
 const grid = new Grid(scene, ({ namespace, name, node }, target, { uid }) =>
@@ -45,5 +41,3 @@ watchToolbar(grid);
 watchSummary(scene);
 watchHealth(scene, connection);
 watchSide({ scene, grid, operations }, connection);
-// The cluster was known by a stand-in name until its kubeconfig could be read.
-connection.onNotice("gone", () => location.assign(siteUrl("")));

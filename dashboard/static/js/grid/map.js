@@ -9,7 +9,7 @@ import { flags, linePassed, share } from "./load.js";
 /** @import { Scene } from "./scene.js" */
 
 /** Below this many pixels, tiles would be specks: a cell shows only how full its node is. */
-const TILES_FROM = 50;
+export const TILES_FROM = 50;
 const NAMES_FROM = 90;
 const NAME_HEIGHT = 18;
 
@@ -28,11 +28,21 @@ function ink(name) {
     const probe = el("i", { class: property ? null : `swatch ${name}`, hidden: true });
     if (property) probe.style.background = `var(${name})`;
     document.body.append(probe);
-    colour = getComputedStyle(probe).backgroundColor;
+    colour = asRgb(getComputedStyle(probe).backgroundColor);
     probe.remove();
     inks.set(name, colour);
   }
   return colour;
+}
+
+/** A canvas converts an oklch() colour anew each time that it is used. @param {string} colour */
+function asRgb(colour) {
+  const pen = /** @type {OffscreenCanvasRenderingContext2D} */ (
+    new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true })
+  );
+  pen.fillStyle = colour;
+  pen.fillRect(0, 0, 1, 1);
+  return `rgb(${pen.getImageData(0, 0, 1, 1).data.slice(0, 3).join()})`;
 }
 
 export class MapRow {

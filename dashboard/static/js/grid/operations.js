@@ -46,6 +46,7 @@ export class Operations {
     this.#scene = scene;
     connection.onNotice("operation", ({ operation }) => this.#take([operation]));
     connection.onNotice("resync", () => this.#fetch());
+    if (connection.status.state !== "connecting") this.#fetch();
   }
 
   /**

@@ -15,7 +15,7 @@ import { fromQuery, intoQuery } from "./view.js";
  * @typedef {object} Damage
  * @property {Iterable<string>} [nodes]
  * @property {boolean} [all]
- * @property {boolean} [urgent] somebody is waiting to see it, as they always are for `all`
+ * @property {boolean} [urgent] somebody is waiting to see the sums too; by default, with `all`
  * @property {boolean} [layout] the cluster changed in a way that can move nodes
  * @property {Choices} [before] the user changed the view, which was this
  */
@@ -25,6 +25,7 @@ export const HIDDEN = "";
 
 /** Safari throws after 100 history changes in 10 seconds. */
 const URL_DELAY_MS = 150;
+const SLOW_MS = 500;
 
 export class Scene {
   /** @type {Map<string, Pod>} Pods that are crash-looping or not ready, by key. */
@@ -39,6 +40,8 @@ export class Scene {
   incoming = new Map();
   /** @type {{pod: Pod, fit: Fit | null} | null} The pod in hand, and where it fits once known. */
   lifted = null;
+  /** When the sheet last scrolled, by `performance.now()`. */
+  scrolledAt = -Infinity;
 
   /** @type {Set<(damage: Damage) => void>} */
   #listeners = new Set();
@@ -76,6 +79,11 @@ export class Scene {
     this.#takeAll();
   }
 
+  /** During a drag or a scroll, every frame counts, and what can wait does. */
+  get inGesture() {
+    return this.lifted !== null || performance.now() - this.scrolledAt < 300;
+  }
+
   /** @param {(damage: Damage) => void} listener */
   subscribe(listener) {
     this.#listeners.add(listener);
@@ -83,7 +91,7 @@ export class Scene {
 
   /**
    * For the parts that sum over the cluster: called at once for the user's own doing, and otherwise
-   * at most twice a second, however fast the cluster changes.
+   * at most twice a second, however fast the cluster changes, and not during a gesture.
    * @param {() => void} listener
    */
   subscribeSlowly(listener) {
@@ -94,9 +102,15 @@ export class Scene {
       last = performance.now();
       listener();
     };
+    const runWhenCalm = () => {
+      if (this.inGesture) timer = setTimeout(runWhenCalm, SLOW_MS);
+      else run();
+    };
     this.subscribe(({ all, urgent = all }) => {
-      if (urgent) clearTimeout(timer);
-      if (urgent || !timer) timer = setTimeout(run, urgent ? 0 : last + 500 - performance.now());
+      if (urgent) {
+        clearTimeout(timer);
+        timer = setTimeout(run);
+      } else timer ||= setTimeout(runWhenCalm, last + SLOW_MS - performance.now());
     });
   }
 

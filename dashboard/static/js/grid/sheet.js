@@ -4,7 +4,7 @@ import { el } from "../ui/dom.js";
 import { Card } from "./card.js";
 import { Heading } from "./heading.js";
 import { arrange, byName, CARDS, Layout, MARGIN, suitableZoom, ZOOMS } from "./layout.js";
-import { MapRow } from "./map.js";
+import { MapRow, TILES_FROM } from "./map.js";
 
 /** @import { Node } from "../feed/model.js" */
 /** @import { Damage, Scene } from "./scene.js" */
@@ -12,8 +12,8 @@ import { MapRow } from "./map.js";
 /** @typedef {Card | MapRow | Heading} Piece */
 /** @typedef {{name: string, offset: number}} Anchor a node, and how far below the window's top it stays */
 
-/** Painting stops for this frame once it has taken this long, and goes on in the next. */
-const BUDGET_MS = 3;
+/** Painting that would take longer than this goes on in the next frame. */
+const BUDGET_MS = { inGesture: 4, atRest: 24 };
 const OVERSCAN = 320;
 /** Sorting by load at every change would make the cards swim. */
 const RESORT_MS = 3000;
@@ -56,6 +56,7 @@ export class Sheet {
     scene.subscribe((damage) => this.#damaged(damage));
     element.addEventListener("scroll", () => {
       this.scrollTop = element.scrollTop;
+      scene.scrolledAt = performance.now();
       this.#schedule();
     });
     new ResizeObserver(() => {
@@ -177,12 +178,15 @@ export class Sheet {
   #schedule() {
     this.#frame ||= requestAnimationFrame(() => {
       this.#frame = 0;
-      const deadline = performance.now() + BUDGET_MS;
+      const deadline =
+        performance.now() + BUDGET_MS[this.#scene.inGesture ? "inGesture" : "atRest"];
       if (this.#rearrange === "now" || (this.#rearrange && !this.#pinned)) this.#arrange();
       this.#mount();
       for (const piece of this.#stale) {
+        const began = performance.now();
         this.#paint(piece);
-        if (performance.now() > deadline) break;
+        // The next piece will take about as long as this one did.
+        if (2 * performance.now() - began > deadline) break;
       }
       if (this.#stale.size) this.#schedule();
       this.element.ariaBusy = String(this.#stale.size > 0 || !this.#scene.store.loaded);
@@ -209,6 +213,7 @@ export class Sheet {
     this.#content.style.height = `${this.layout.height}px`;
     this.#content.style.setProperty("--tank", `${this.layout.tankHeight}px`);
     this.element.dataset.mode = this.layout.cards ? "cards" : "map";
+    this.element.toggleAttribute("data-tiled", this.layout.cellWidth >= TILES_FROM);
     const anchored = this.#anchor && this.layout.find(this.#anchor.name);
     const top = anchored ? anchored.y - (this.#anchor?.offset ?? 0) : this.scrollTop;
     if (top > 0 || this.scrollTop > 0) this.scrollTo(top);

@@ -94,5 +94,5 @@ export function watchSide(context, connection) {
     refreshAt = Math.min(refreshAt, performance.now() + 1500);
   });
   scene.subscribe(({ all, urgent = all }) => urgent && setTimeout(paint));
-  setInterval(paint, TICK_MS);
+  setInterval(() => scene.inGesture || paint(), TICK_MS);
 }

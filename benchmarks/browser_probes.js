@@ -1,0 +1,59 @@
+// Evaluated in the page before its own scripts, by benchmarks/browser.py.
+
+/** The wall-clock time just after the frame being prepared has been painted. */
+const afterPaint = () =>
+  new Promise((resolve) => {
+    const channel = new MessageChannel();
+    channel.port1.onmessage = () => resolve(Date.now());
+    channel.port2.postMessage(null);
+  });
+
+window.probes = {
+  /** Milliseconds from the start of navigation until every node in the window is painted. */
+  usable: new Promise((resolve) => {
+    const observer = new MutationObserver(async () => {
+      if (!document.querySelector('#sheet[aria-busy="false"] :is(.card, .map-row)')) return;
+      observer.disconnect();
+      resolve((await afterPaint()) - performance.timeOrigin);
+    });
+    observer.observe(document, { subtree: true, attributeFilter: ["aria-busy"] });
+  }),
+
+  /** For each pod that comes in the next `seconds`, when its node was painted anew on the map. */
+  async paintings(seconds) {
+    const { MapRow } = await import("/static/js/grid/map.js");
+    const { paint } = MapRow.prototype;
+    const painted = {};
+    const waiting = new Map();
+    let unsubscribe;
+    MapRow.prototype.paint = function (scene, layout) {
+      unsubscribe ??= scene.store.subscribe(({ pods }) => {
+        for (const key of pods) {
+          const node = scene.store.pods.get(key)?.node;
+          if (node && !(key in painted)) waiting.set(key, node);
+        }
+      });
+      paint.call(this, scene, layout);
+      for (const [key, node] of waiting) {
+        if (!this.nodes.some(({ name }) => name === node)) continue;
+        waiting.delete(key);
+        painted[key] = afterPaint();
+      }
+    };
+    await new Promise((resolve) => setTimeout(resolve, seconds * 1000));
+    MapRow.prototype.paint = paint;
+    unsubscribe();
+    return Promise.all(Object.entries(painted).map(async ([key, time]) => [key, await time]));
+  },
+
+  /** Scrolls down by `step` pixels a frame, and starts again from the top at the end. */
+  async scroll(frames, step) {
+    const sheet = document.getElementById("sheet");
+    const end = sheet.scrollHeight - sheet.clientHeight;
+    for (let frame = 1; frame <= frames; frame++) {
+      await new Promise(requestAnimationFrame);
+      await afterPaint();
+      sheet.scrollTop = end && (frame * step) % end;
+    }
+  },
+};
