@@ -10,7 +10,7 @@ TOOL := $(BIN)/python -m tests.support.tools
 BENCH ?= $(basename $(notdir $(shell grep -l '"__main__"' benchmarks/*.py)))
 PORT_FLAG := $(if $(PORT),--port $(PORT))
 
-.PHONY: help demo up test lint soak bench lock browser
+.PHONY: help demo up test lint soak bench screenshot lock browser
 
 help:
 	@sed -n 's/^\([a-z]*\):.*## /make \1|/p' Makefile | awk -F'|' '{printf "%-12s%s\n", $$1, $$2}'
@@ -39,6 +39,9 @@ bench: browser ## Run the benchmarks (BENCH=fit_speed chooses one, and ARGS go t
 	@failed=; for name in $(BENCH); do \
 		echo "== $$name"; $(BIN)/python -m benchmarks.$$name $(ARGS) || failed="$$failed $$name"; \
 	done; test -z "$$failed" || { echo "Failed:$$failed" >&2; exit 1; }
+
+screenshot: browser ## Retake docs/screenshot.png from the demo
+	$(BIN)/python -m tests.support.screenshot
 
 lock: $(ENV) ## Write requirements.lock from pyproject.toml (ARGS=--upgrade for newer versions)
 	$(BIN)/python -m pip install --quiet uv

@@ -86,6 +86,8 @@ class Visitor:
             context.add_init_script(path=PROBES)
             context.set_default_timeout(120_000)
             page = context.new_page()
+            # A new profile's window takes a moment to build, and that is not the page's doing.
+            page.wait_for_timeout(2000)
             page.goto(self.url + view, wait_until="commit")
             page.evaluate("probes.usable")
             yield page

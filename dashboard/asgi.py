@@ -11,5 +11,6 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "dashboard.settings")
 http = BodyLimit(get_asgi_application())
 
 from dashboard.consumers import routes  # noqa: E402 (needs the apps to be loaded)
+from dashboard.static_files import StaticFiles  # noqa: E402
 
-application = ProtocolTypeRouter({"http": http, "websocket": URLRouter(routes)})
+application = ProtocolTypeRouter({"http": StaticFiles(http), "websocket": URLRouter(routes)})

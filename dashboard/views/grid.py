@@ -1,5 +1,7 @@
 """The grid page. Its content arrives over the cluster's websocket."""
 
+import re
+from functools import cache
 from pathlib import Path
 
 from django.http import Http404, HttpResponse
@@ -9,13 +11,19 @@ from dashboard.callers import Request, page
 from placement.access.grants import Role
 from placement.live import clusters
 
-_STATIC = Path(__file__).parent.parent / "static"
-# Named in the page, so that a browser need not find them out one round trip an import at a time.
-MODULES = [
-    path.relative_to(_STATIC).as_posix()
-    for folder in ("feed", "ui", "grid")
-    for path in sorted((_STATIC / "js" / folder).rglob("*.js"))
-]
+_STATIC = Path(__file__).resolve().parent.parent / "static"
+_IMPORT = re.compile(r'^(?:import .*|}) from "(.+)";$', re.MULTILINE)
+
+
+@cache
+def _modules() -> list[str]:
+    """All that the page imports. Told at once, a browser saves a round trip for each level."""
+    found = [_STATIC / "js/grid/main.js"]
+    for module in found:
+        for name in _IMPORT.findall(module.read_text(encoding="utf-8")):
+            if (imported := (module.parent / name).resolve()) not in found:
+                found.append(imported)
+    return [module.relative_to(_STATIC).as_posix() for module in found]
 
 
 @page
@@ -32,5 +40,5 @@ def grid(request: Request, cluster: str) -> HttpResponse:
     if cluster not in clusters.names():
         raise Http404
     changes_nodes = request.auth.can(Role.OPERATOR, cluster)
-    context = {"cluster": cluster, "changes_nodes": changes_nodes, "modules": MODULES}
+    context = {"cluster": cluster, "changes_nodes": changes_nodes, "modules": _modules()}
     return render(request, "grid.html", context)

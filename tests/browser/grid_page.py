@@ -71,8 +71,3 @@ class GridPage:
     def confirm(self):
         self.dialog.get_by_role("button", name="Move pod").click()
         expect(self.dialog).to_be_hidden()
-
-    def next_frames(self):
-        self.page.evaluate(
-            "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
-        )

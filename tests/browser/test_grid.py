@@ -54,7 +54,7 @@ def test_tiles_and_bars_show_requests_against_allocatable(grid, yard):
     expect(grid.dialog).to_be_visible()
     grid.dialog.get_by_label("Alarm line").fill("50")
     grid.page.keyboard.press("Enter")
-    grid.choose("Size", "memory")
+    grid.open()
     expect(grid.card(node).locator(".card-load")).to_have_text("59%past alarm")
 
     grid.tile("eighth").click()
@@ -207,6 +207,21 @@ def test_a_lost_connection_shows_at_once_and_heals(grid, yard, stack):
     expect(grid.tile("meanwhile")).to_be_visible()
     expect(page.locator("#connection")).to_have_text("Live")
     expect(page.locator("#stale")).to_be_empty()
+
+
+def test_the_page_says_what_podyard_cannot_do_here(grid, yard):
+    # The shared sandbox has the hold policy, so the answer of one that lacks it is put in.
+    def without_holds(route):
+        status = route.fetch().json()
+        status["moves"] = {"available": False, "message": "Run `podyard install` <b>first</b>."}
+        route.fulfill(json=status)
+
+    node = yard.node()
+    grid.page.route("**/status", without_holds)
+    banner = grid.open().page.locator("#limits")
+    expect(banner).to_have_text("Run podyard install <b>first</b>.")
+    expect(banner.locator("code")).to_have_text("podyard install")
+    expect(grid.card(node)).to_be_visible()
 
 
 def test_an_outsider_sees_used_room_and_a_revoked_user_nothing(new_page, yard, stack):

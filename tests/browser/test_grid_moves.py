@@ -136,8 +136,15 @@ def test_a_finger_moves_a_pod_without_a_controller_once_that_is_confirmed(
     expect(consent).to_be_visible()
     expect(grid.dialog.get_by_role("button", name="Move pod")).to_be_disabled()
     consent.tap()
+
+    # The request arrives, but its answer is lost. The second try must not be a second move.
+    page.route("**/operations", lambda route: (route.fetch(), route.abort()), times=1)
+    grid.dialog.get_by_role("button", name="Move pod").tap()
+    expect(grid.dialog.get_by_role("alert")).to_contain_text("Podyard did not answer")
     grid.confirm()
     until(lambda: yard.counts("lone") == {target: 1})
+    operations = stack.client().get(f"{stack.cluster_path}/operations").json()["items"]
+    assert [each["namespace"] for each in operations].count(yard.namespace) == 1
 
 
 def test_a_pending_pod_says_why_and_what_would_let_it_run(grid, yard):

@@ -110,7 +110,7 @@ def test_a_caller_who_asks_too_fast_is_told_when_to_come_back():
     assert refused() == [("token:script", "create-token", 429)]
 
 
-@pytest.mark.parametrize("path", ["/sign-in", "/nothing", "/api/v1/me", "/static/img/logo.svg"])
+@pytest.mark.parametrize("path", ["/sign-in", "/nothing", "/api/v1/me"])
 def test_every_response_has_a_strict_content_policy(path):
     policy = visitor().get(path)["Content-Security-Policy"]
     assert policy.startswith("default-src 'none'; script-src 'self'; style-src 'self';")

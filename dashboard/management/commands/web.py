@@ -1,4 +1,3 @@
-import warnings
 from argparse import ArgumentParser
 from typing import Any
 
@@ -24,8 +23,6 @@ class Command(BaseCommand):
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
         import uvicorn
 
-        # WhiteNoise reads static files in a thread, and Django would tell the user so.
-        warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous")
         settings.ALLOWED_HOSTS.append(serving.in_url(serving.reachable(host)))
         config = uvicorn.Config(
             "dashboard.asgi:application",

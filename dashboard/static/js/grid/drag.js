@@ -100,7 +100,7 @@ class Drag {
     const { scene, sheet } = this.#grid;
     const target = dropped ? this.#target() : null;
     const wasLifted = scene.lifted === this.#lifted;
-    if (wasLifted || !matchMedia("(hover)").matches) this.#grid.pin(null);
+    this.#grid.pin(null);
     if (!wasLifted) return;
     cancelAnimationFrame(this.#frame);
     scene.lifted = null;

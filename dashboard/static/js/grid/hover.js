@@ -80,22 +80,18 @@ export function watchHover(scene, sheet, pin) {
     const pod = podAt(scene, event.target)?.pod;
     const onMap = event.target.matches(".map-row");
     const node = onMap ? sheet.nodeAt(event.clientX, event.clientY) : null;
-    if (pod && pod !== subject) {
+    if (pod) {
       pin({ node: pod.node, tile: pod.key });
-      tooltip.show(describePod(scene, pod));
-    } else if (node && node !== subject) {
+      if (pod !== subject) tooltip.show(describePod(scene, pod));
+    } else if (node) {
       pin({ node: null, tile: node.name });
       sheet.ring(node.name);
-      tooltip.show(describeNode(scene, node));
-    }
-    if (!pod && !node) return subject && leave();
+      if (node !== subject) tooltip.show(describeNode(scene, node));
+    } else return subject ? leave() : pin(null);
     subject = pod ?? node;
     tooltip.moveTo(event.clientX, event.clientY);
   });
   document.documentElement.addEventListener("pointerleave", leave);
   sheet.element.addEventListener("wheel", leave, { passive: true });
-  addEventListener("click", () => {
-    subject = null;
-    tooltip.hide();
-  });
+  addEventListener("click", () => tooltip.hide());
 }

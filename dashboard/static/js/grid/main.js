@@ -1,7 +1,6 @@
 /** The grid page, put together. */
 
 import { Store } from "../feed/store.js";
-import { PlanPanel } from "../plans/panel.js";
 import { editResources } from "../slots/resources.js";
 import { byId } from "../ui/dom.js";
 import { Grid } from "./grid.js";
@@ -21,16 +20,18 @@ const grid = new Grid(scene, ({ namespace, name, node }, target, { uid }) =>
     confirmMove(cluster, { kind: "move", namespace, pod: name, uid, target }, node),
   ),
 );
-const plans = new PlanPanel(grid, store);
 
 // The snapshot can be a little old, with batches behind it. Drawn before those, the cards would
 // open with holes where pods have left.
 let drawing = false;
-connection.onStatus(({ state }) => {
+connection.onStatus(async ({ state }) => {
   if (state === "connecting" || drawing) return;
   drawing = true;
   scene.draw(store);
-  plans.follow();
+  // Plans are a fifth of the page's code, and the first picture needs none of it.
+  const { PlanPanel } = await import("../plans/panel.js");
+  new PlanPanel(grid, store).follow();
+  byId("plan-button", HTMLButtonElement).disabled = false;
 });
 byId("sheet").addEventListener("click", ({ target }) => {
   const node =

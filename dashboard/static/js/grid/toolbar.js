@@ -5,6 +5,7 @@ import { byId, el, fill } from "../ui/dom.js";
 import { resourceName } from "../ui/format.js";
 import { byName, ZOOMS } from "./layout.js";
 import { GROUPINGS, isExtended } from "./load.js";
+import { fromQuery } from "./view.js";
 
 /** @import { Grid } from "./grid.js" */
 /** @import { Scene } from "./scene.js" */
@@ -120,6 +121,18 @@ export function watchToolbar({ scene, sheet }) {
     byId("selector").ariaInvalid = String(Boolean(scene.search.error));
     byId("selector-error").textContent = scene.search.error;
   });
+  recallLines(scene);
+}
+
+/** @param {Scene} scene */
+const linesKey = ({ cluster }) => `podyard.lines.${cluster}`;
+
+/** The lines last set in this browser, unless the link has its own. @param {Scene} scene */
+function recallLines(scene) {
+  const saved = localStorage.getItem(linesKey(scene));
+  if (!saved || /[?&](target|alarm)=/.test(location.search)) return;
+  const { target, alarm } = fromQuery(saved);
+  scene.choose({ target, alarm });
 }
 
 /** @param {Scene} scene */
@@ -138,13 +151,14 @@ function setLines(scene) {
       el(
         "p",
         { class: "muted" },
-        "Requests of CPU and memory, in per cent of a node's capacity. The lines are part of this view: they go with its link.",
+        "Requests of CPU and memory, in per cent of a node's capacity. This browser remembers them for the cluster, and they go with a link to this view.",
       ),
       el("label", { class: "field" }, el("span", {}, "Target line"), target),
       el("label", { class: "field" }, el("span", {}, "Alarm line"), alarm),
     ],
     submit() {
       scene.choose({ target: target.valueAsNumber, alarm: alarm.valueAsNumber });
+      localStorage.setItem(linesKey(scene), `target=${target.value}&alarm=${alarm.value}`);
       return true;
     },
   });
