@@ -52,7 +52,7 @@ def compare(name: str, make, rival, seeds: range) -> list[tuple]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--small", type=int, default=100, help="clusters for exhaustive search")
+    parser.add_argument("--small", type=int, default=50, help="clusters for exhaustive search")
     parser.add_argument("--middling", type=int, default=50, help="clusters of 8 to 50 nodes")
     parser.add_argument("--seed", type=int, default=0, help="of the first cluster")
     options = parser.parse_args()

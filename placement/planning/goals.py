@@ -69,7 +69,7 @@ class Limits(_Strict):
     carry_slots: bool = True
     target: Percent = 80
     alarm: Percent = 90
-    time_limit: Annotated[float, Field(ge=1, le=120)] = 6
+    time_limit: Annotated[float, Field(ge=1, le=120)] = 5
 
     @model_validator(mode="after")
     def _lines_in_order(self) -> Self:

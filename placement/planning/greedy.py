@@ -15,8 +15,9 @@ _NODES_TO_CLEAR = 30
 
 
 class Greedy:
-    def __init__(self, problem: Problem, stage: Stage, deadline: float) -> None:
-        self.problem, self.stage, self.deadline = problem, stage, deadline
+    def __init__(self, problem: Problem, stage: Stage, seconds: float) -> None:
+        """`seconds` are of CPU: on a busy machine a late answer is better than none."""
+        self.problem, self.stage, self.deadline = problem, stage, time.thread_time() + seconds
         self.loads = dict(problem.loads)
         self.shift: Shift = Counter()
         self._made: list[tuple[Group, str, str, tuple[int, int]]] = []
@@ -230,4 +231,4 @@ class Greedy:
                 del self.shift[group, node]
 
     def _over(self) -> bool:
-        return self._moves >= self.problem.max_moves or time.monotonic() > self.deadline
+        return self._moves >= self.problem.max_moves or time.thread_time() > self.deadline

@@ -1,6 +1,5 @@
 """From a cluster and a goal to a plan."""
 
-import time
 from collections import Counter
 from collections.abc import Iterator
 
@@ -27,7 +26,6 @@ def plan(
     view: View, goal: Goal, leave: Leave, conduct: Conduct, report: Report = lambda _: None
 ) -> Proposal:
     """Raises `Impossible`. `report` is told what is being done."""
-    deadline = time.monotonic() + goal.time_limit
     # A balance of slots is a balance against their counts, which must then stand still.
     slots = leave.slots - {goal.resource} if goal.carry_slots else frozenset()
     stage = Stage(view, conduct, slots=slots, no_downtime=goal.no_downtime)
@@ -37,7 +35,7 @@ def plan(
     else:
         report("Sorting the pods")
         aim = aims.aim(stage, goal, leave)
-        search = Search(stage, aim, goal, deadline, report)
+        search = Search(stage, aim, goal, report)
         search.improve()
         stage, proven = search.best.stage, search.proven
         blockers = Blockers(aim, goal, leave, search.best).find()

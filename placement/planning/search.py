@@ -38,9 +38,9 @@ class Outcome(NamedTuple):
 
 
 class Search:
-    def __init__(self, stage: Stage, aim: Aim, goal: Goal, deadline: float, report: Report) -> None:
+    def __init__(self, stage: Stage, aim: Aim, goal: Goal, report: Report) -> None:
         self.start, self.aim, self.problem = stage, aim, aim.problem
-        self.deadline, self.report = deadline, report
+        self.deadline, self.report = time.monotonic() + goal.time_limit, report
         self.ties = Ties(stage.view, aim.problem)
         self.proven = False
         self._banned: set[Pair] = set()
@@ -48,7 +48,7 @@ class Search:
         self.best = self._greedy(goal)
         self._pairs = sum(len(group.targets) + 1 for group in self.problem.groups)
         if isinstance(goal, Balance) and self._pairs <= _DESCENT_PAIRS:
-            steepest = Greedy(self.problem, stage.fork(), self.deadline)
+            steepest = Greedy(self.problem, stage.fork(), goal.time_limit / 4)
             steepest.descend()
             self._keep(self._outcome(steepest.stage, steepest.shift))
 
@@ -65,7 +65,7 @@ class Search:
 
     def _greedy(self, goal: Goal) -> Outcome:
         began = time.monotonic()
-        greedy = Greedy(self.problem, self.start.fork(), self.deadline)
+        greedy = Greedy(self.problem, self.start.fork(), goal.time_limit * 0.9)
         if isinstance(goal, Balance | Spread):
             greedy.even_out(self.aim.pools)
         elif isinstance(goal, Drain):

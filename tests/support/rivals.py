@@ -3,6 +3,7 @@
 They share with it the definition of a goal's distance, and the rules that say if a move is legal.
 """
 
+import functools
 from collections import Counter, deque
 
 from placement.fit.verdicts import Reason
@@ -65,13 +66,15 @@ class Yardstick:
 
     def _descend(self, stage):
         loads, bands, options = self._loads(stage), self.problem.bands, []
+
+        @functools.cache
+        def saving(node, memory, pods):
+            after = added(loads[node], {"memory": memory, SUBJECT: 1}, pods)
+            return cost(bands.get(node, []), loads[node]) - cost(bands.get(node, []), after)
+
         for pod, target in self._candidates(stage):
-            size = {**pod.requests, SUBJECT: 1}
-            gain = sum(
-                cost(bands.get(node, []), loads[node])
-                - cost(bands.get(node, []), added(loads[node], size, way))
-                for node, way in ((pod.node, -1), (target, 1))
-            )
+            memory = pod.requests["memory"]
+            gain = saving(pod.node, memory, -1) + saving(target, memory, 1)
             if gain > 0:
                 options.append((gain, pod, target))
         options.sort(key=lambda option: -option[0])

@@ -4,6 +4,7 @@ It is a process because a search would hold the interpreter's lock against runni
 killing it is a sure way to cancel, and so that no other has to load OR-Tools.
 """
 
+import gc
 import sys
 from multiprocessing.connection import Connection
 
@@ -32,6 +33,7 @@ def serve(worker: Connection) -> None:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(50_000)  # A mirror is many small containers, and none of them is garbage.
     try:
         serve(Connection(int(sys.argv[1])))
     except (EOFError, ConnectionError, KeyboardInterrupt):

@@ -60,7 +60,7 @@ export class Arrows {
     /** @type {Map<string, number>} */
     const uses = new Map();
     const groups = shown.map(({ pod, source, target }) => {
-      const [from, to] = [source, target].map((node) => this.#end(pod, node, uses));
+      const [from, to] = [this.#end(pod, source, target, uses), this.#end(pod, target, source, uses)];
       const group = document.createElementNS(SVG, "g");
       if (!from || !to) return group;
       if (pod === this.#lit) group.setAttribute("class", "lit");
@@ -80,10 +80,11 @@ export class Arrows {
    * The pod's tile if it is on that node, and otherwise the room at the top of the node.
    * @param {string} pod
    * @param {string} node
+   * @param {string} other the node at the other end
    * @param {Map<string, number>} uses how many ends each node has had, so that they fan out
    * @returns {Point | null}
    */
-  #end(pod, node, uses) {
+  #end(pod, node, other, uses) {
     const { layout, element, box } = this.#sheet;
     const at = layout.find(node);
     if (!at) return null;
@@ -94,8 +95,8 @@ export class Arrows {
     );
     if (tile) {
       const { left, top, width, height } = tile.getBoundingClientRect();
-      // Past the tile's words, which start at its left.
-      const x = left + Math.max(width / 2, width - 14);
+      // At the nearer edge, clear of the tile's words.
+      const x = (layout.find(other)?.x ?? 0) < at.x ? left + 1 : left + width - 1;
       return { x: x - box.left, y: top + height / 2 - box.top + element.scrollTop };
     }
     const used = uses.get(node) ?? 0;

@@ -201,7 +201,7 @@ function limitFields(store, goal) {
       min: 1,
       max: 120,
       step: "any",
-      value: goal.time_limit ?? 6,
+      value: goal.time_limit ?? 5,
     }),
     downtime: check(
       "no_downtime",

@@ -32,7 +32,7 @@ export function loadChart({ loads, goal: { resource, target, alarm } }) {
         },
         el("i", { class: "kept" }),
         el("i", { class: after > before ? "gained" : "lost" }),
-        lined && [el("i", { class: "target" }), el("i", { class: "alarm" })],
+        lined && [el("i", { class: "target-line" }), el("i", { class: "alarm-line" })],
       );
       const figures = { low: Math.min(was, will), high: Math.max(was, will) };
       for (const [name, share] of Object.entries({

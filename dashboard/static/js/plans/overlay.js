@@ -64,18 +64,19 @@ export class Overlay {
   #paint() {
     const { scene } = this.#grid;
     const edits = this.#showing?.edits?.();
+    const marked = scene.planned.size > 0;
     scene.planned.clear();
     for (const [key, target] of edits?.moves ?? []) {
       const source = this.#live.pods.get(key)?.node ?? "Pending";
       scene.planned.set(key, this.#after ? `from ${source}` : `to ${target}`);
     }
-    if (edits) {
-      this.#projection.lay(edits, this.#after);
+    if (edits && this.#after) {
+      this.#projection.lay(edits);
       scene.draw(this.#projection);
     } else if (scene.store === this.#projection) {
       this.#projection = new Projection(this.#live);
       scene.draw(this.#live);
-    }
+    } else if (marked || edits) scene.redraw({ all: true });
     byId("plan-bar").hidden = !edits;
     byId("stage").classList.toggle("projected", Boolean(edits) && this.#after);
     if (edits) this.#paintBar();

@@ -36,11 +36,8 @@ export class Projection extends Store {
     this.#live = live;
   }
 
-  /**
-   * @param {Edits} edits
-   * @param {boolean} applied false shows the same nodes as they are now
-   */
-  lay({ moves, slots, cordons }, applied) {
+  /** @param {Edits} edits */
+  lay({ moves, slots, cordons }) {
     const live = this.#live;
     this.nodes = new Map(live.nodes);
     this.pods = new Map(live.pods);
@@ -51,11 +48,11 @@ export class Projection extends Store {
     for (const [key, target] of moves) {
       const pod = live.pods.get(key);
       const [from, to] = [this.#own(pod?.node ?? ""), this.#own(target)];
-      if (applied && pod && to) this.#move(pod, from, to);
+      if (pod && to) this.#move(pod, from, to);
     }
     for (const { node: name, resource, count } of slots) {
       const node = this.#own(name);
-      if (!applied || !node) continue;
+      if (!node) continue;
       for (const field of /** @type {const} */ (["capacity", "allocatable"])) {
         const { [resource]: _, ...rest } = node[field];
         node[field] = count === null ? rest : { ...node[field], [resource]: count };
@@ -63,7 +60,7 @@ export class Projection extends Store {
     }
     for (const [name, cordoned] of cordons) {
       const node = this.#own(name);
-      if (applied && node) node.cordoned = cordoned;
+      if (node) node.cordoned = cordoned;
     }
   }
 
