@@ -43,7 +43,8 @@ class Forecast(Struct, frozen=True):
     message: str
     #: How many new pods fit before any old one has gone.
     spare: int
-    #: The most memory that could be requested on one node, as a share of its capacity.
+    #: The most memory that could be requested on one node, as a share of its capacity. A node
+    #: that is full already, and that this rollout cannot make fuller, is not held against it.
     peak: float
     peak_node: str
     past_alarm: bool
@@ -71,9 +72,9 @@ class Site:
         return max(0, min(free[name] // amount for name, amount in self.need.items()))
 
     @property
-    def loss(self) -> int:
-        """The most by which the pods that leave here can outnumber those that fit."""
-        return max(gone - self.room(gone) for gone in range(self.olds + 1))
+    def losses(self) -> list[int]:
+        """By how many the pods that have left outnumber those that fit, at each stage."""
+        return [gone - self.room(gone) for gone in range(self.olds + 1)]
 
     def share(self, gone: int, new: int) -> float:
         """Requested memory over capacity, with that many old pods gone and new ones there."""
@@ -187,9 +188,20 @@ def forecast_on(places: list[Site], workload: Workload, lines: Lines) -> Forecas
     verdict, message = judge(places, workload)
     if verdict == "finishes" and (doubt := _doubt(places, workload)):
         verdict, message = "unknown", f"There is room, but {doubt}, which this does not foresee."
-    peak, node = max(((_peak(each, workload), each.node.name) for each in places), default=(0, ""))
+    peaks = ((_peak(each, workload), each) for each in places)
+    rises, peak, node = max(
+        ((share > site.share(0, 0), share, site.node.name) for share, site in peaks),
+        default=(False, 0, ""),
+    )
     spare = sum(each.room(0) for each in places)
-    return Forecast(verdict, message, spare, peak, node, peak > lines.alarm)
+    return Forecast(verdict, message, spare, peak, node, rises and peak > lines.alarm)
+
+
+def worst_loss(places: list[Site]) -> int:
+    """The largest sum of losses while an old pod is left. With none left, nothing is waited for."""
+    losses = [each.losses for each in places]
+    forgone = min((max(each) - max(each[:-1]) for each in losses if each[1:]), default=0)
+    return sum(map(max, losses)) - forgone
 
 
 def _judge(places: list[Site], workload: Workload) -> tuple[Verdict, str]:
@@ -197,6 +209,8 @@ def _judge(places: list[Site], workload: Workload) -> tuple[Verdict, str]:
     finally_fit = sum(each.room(each.olds) for each in places)
     if finally_fit < replicas:
         lack = _lack(places, at_end=True)
+        if not finally_fit:
+            return "deadlock", f"No new pod can ever fit{lack}."
         return "deadlock", f"Only {finally_fit} of its {replicas} new pods can ever fit{lack}."
     if unavailable >= replicas:
         return "finishes", "All old pods may stop first, and then the new ones fit."
@@ -208,12 +222,14 @@ def _judge(places: list[Site], workload: Workload) -> tuple[Verdict, str]:
             f"No new pod fits beside the old ones{_lack(places, at_end=False)}, and "
             f"`maxUnavailable: {workload.max_unavailable}` lets no old pod stop first."
         )
-    if sum(each.loss for each in places) >= may_go:
-        node = max(places, key=lambda each: each.loss + each.room(0)).node.name
+    if worst_loss(places) >= may_go:
+        node = max(places, key=lambda each: max(each.losses) + each.room(0)).node.name
         return "at-risk", (
             f"It sticks if the wrong old pods go first: those on {node} leave too little room "
             "for new ones."
         )
+    if spare >= replicas:
+        return "finishes", "All new pods fit beside the old."
     if not spare:
         return "finishes", "No new pod fits beside the old ones, but an old one may stop first."
     return "finishes", f"{spare} new {'pod fits' if spare == 1 else 'pods fit'} beside the old."

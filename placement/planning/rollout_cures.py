@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from placement.cluster.records import DaemonSet, Deployment, Workload
 from placement.fit.verdicts import Lines
-from placement.planning.rollout import Forecast, Site, allowances, forecast_on
+from placement.planning.rollout import Forecast, Site, allowances, forecast_on, worst_loss
 
 _NAMED_NODES = 4
 _HAS_ROOM = ("finishes", "unknown")
@@ -34,7 +34,7 @@ def cures(
     return [*found, *_other_strategy(places, workload, lines)]
 
 
-def with_more(site: Site, resource: str, more: int) -> Site:
+def _with_more(site: Site, resource: str, more: int) -> Site:
     free = [{**each, resource: each.get(resource, 0) + more} for each in site.free]
     return changed(site, free=list(free))
 
@@ -52,7 +52,7 @@ def _more_slots(
             return
         # A node that is over its count may need several before one more pod fits.
         more = site.need[resource] - min(0, site.free[-1][resource])
-        raised = with_more(site, resource, more)
+        raised = _with_more(site, resource, more)
         if (room := raised.room(site.olds)) > site.room(site.olds):
             heapq.heappush(offers, (raised.share(site.olds, room), site.node.name, index, more))
 
@@ -65,7 +65,7 @@ def _more_slots(
         for _ in range(max(1, missing, added // 8)):
             if offers:
                 _, name, index, more = heapq.heappop(offers)
-                site = places[index] = with_more(places[index], resource, more)
+                site = places[index] = _with_more(places[index], resource, more)
                 counts[name] = counts.get(name, site.node.allocatable.get(resource, 0)) + more
                 added += 1
                 offer(index)
@@ -83,7 +83,7 @@ def _listed(counts: Mapping[str, int]) -> str:
 def _other_strategy(places: list[Site], workload: Workload, lines: Lines) -> Iterator[Cure]:
     if isinstance(workload, Deployment):
         absent = workload.replicas - sum(each.olds for each in places)
-        enough = sum(each.loss for each in places) + absent + 1
+        enough = worst_loss(places) + absent + 1
         least = min(max(enough, allowances(workload)[1] + 1), workload.replicas)
         tried = replace(workload, max_unavailable=least)
         pods = "one pod stops" if least == 1 else f"up to {least} pods stop"

@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 from django.db import transaction
 from msgspec import Struct
 
-from placement.audit import log
 from placement.kube.api import Json
 from placement.operations.kinds import Finish, Go, Kind, Outcome, Preview, Request, Run, Step, Wait
 from placement.operations.models import State
@@ -128,7 +127,6 @@ def _success(changes: list[Change]) -> str:
 
 def _end(run: Run[Any, Progress], finish: Finish) -> Finish:
     operation, changes = run.operation, run.progress.changes
-    recorded = bool(operation.result)
     operation.result = {
         "nodes": [
             {
@@ -142,20 +140,5 @@ def _end(run: Run[Any, Progress], finish: Finish) -> Finish:
             for each in changes
         ]
     }
-    with transaction.atomic():
-        run.save()
-        # An operation on many nodes names none, and each node's own history must still have it.
-        for each in () if operation.node or recorded else changes:
-            log.record(
-                action=operation.kind,
-                outcome="step",
-                actor=operation.actor,
-                cluster=run.cluster,
-                operation=operation.id,
-                node=each.node,
-                message=f"{each}: {each.stage}. {each.message}".strip(),
-                before={each.resource: each.before},
-                after={each.resource: each.after},
-            )
-        store.changed(run.cluster)
+    store.changed(run.cluster)
     return finish

@@ -50,7 +50,9 @@ def _parse(data: bytes) -> list[Node]:
         return list(yaml.compose_all(data, yaml.SafeLoader))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise Unacceptable(f"Line {line}: this is not YAML ({error.problem}).") from None
+        # Text from a web page has them, and they cannot be seen.
+        pasted = " The file has no-break spaces: use plain ones." * (b"\xc2\xa0" in data)
+        raise Unacceptable(f"Line {line}: this is not YAML ({error.problem}).{pasted}") from None
     except yaml.reader.ReaderError as error:
         line = data[: error.position].count(b"\n") + 1
         raise Unacceptable(f"Line {line}: this is not plain text. Save it as UTF-8.") from None

@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db import transaction
 
+from placement.audit import log
 from placement.cluster.mirror import View
 from placement.cluster.records import Node
 from placement.kube import errors, nodes
@@ -14,6 +15,7 @@ from placement.kube.api import Api
 from placement.live import clusters
 from placement.live.questions import question
 from placement.operations.kinds import Run
+from placement.operations.models import Operation
 from placement.slots import store
 from placement.slots.changes import READ_AFRESH, Change
 from placement.slots.fields import shown
@@ -49,9 +51,29 @@ def write(run: Run[Any, Any], changes: Sequence[Change], *, only_as_seen: bool =
             with transaction.atomic():
                 store.note_written(run.cluster, {c.cell: c.after for c in at("pending", batch)})
                 run.save()
+                _record(run.operation, batch)
             if troubles:
                 raise troubles[0]
     return not waiting
+
+
+def _record(operation: Operation, batch: Sequence[Change]) -> None:
+    """An operation on many nodes names none, and each node's own history must still have it."""
+    for each in batch:
+        if each.stage != "waiting" and not operation.node:
+            log.record(
+                action=operation.kind,
+                outcome="step",
+                actor=operation.actor,
+                cluster=operation.cluster,
+                operation=operation.id,
+                node=each.node,
+                message=f"Did not change {each}. {each.message}"
+                if each.message
+                else f"Changed {each}.",
+                before={each.resource: each.before},
+                after={each.resource: each.after},
+            )
 
 
 def _write(api: Api, change: Change, node: Node | None, only_as_seen: bool) -> Exception | None:

@@ -1,5 +1,13 @@
 """A test's own slot resource in a running Podyard."""
 
+import contextlib
+import secrets
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+from placement.cluster.kinds import PODS
+from placement.cluster.mirror import Mirror
+from placement.cluster.records import Pod
 from tests.support.moving import Mover
 from tests.support.waiting import until
 
@@ -65,3 +73,55 @@ class Slots(Mover):
 
 def facts(preview):
     return {each["rule"]: each["message"] for each in preview["facts"]}
+
+
+def rolling(surge, unavailable):
+    return {"strategy": {"rollingUpdate": {"maxSurge": surge, "maxUnavailable": unavailable}}}
+
+
+def deployment_path(yard, app):
+    return f"/apis/apps/v1/namespaces/{yard.namespace}/deployments/{app}"
+
+
+def restart(yard, app):
+    template = {"metadata": {"annotations": {"release": secrets.token_hex(4)}}}
+    yard.api.patch(deployment_path(yard, app), {"spec": {"template": template}})
+
+
+def has_rolled(yard, app):
+    now = yard.api.get(deployment_path(yard, app))
+    wanted, status = now["spec"]["replicas"], now["status"]
+    return (
+        status["observedGeneration"] == now["metadata"]["generation"]
+        and status.get("updatedReplicas") == status.get("availableReplicas") == wanted
+        and len(yard.pods(app)) == wanted
+    )
+
+
+@contextlib.contextmanager
+def memory_peaks(yard):
+    """The most memory that each node had requested at any event during the block, in bytes."""
+    path, peaks = f"/api/v1/namespaces/{yard.namespace}/pods", Counter()
+    listed = PODS.decode_page(yard.api.raw(path))
+    mirror = Mirror(listed.records)
+
+    def follow(lines):
+        for line in lines:
+            event = PODS.decode_event(line)
+            if pod := event.record:
+                mirror.remove(pod) if event.type == "DELETED" else mirror.put(pod)
+                peaks[pod.node] = max(peaks[pod.node], mirror.requested(pod.node).get("memory", 0))
+
+    version = listed.resource_version
+    with ThreadPoolExecutor(1) as pool:
+        with yard.api.lines(path, silence=120, watch="true", resourceVersion=version) as lines:
+            following = pool.submit(follow, lines)
+            yield peaks
+            until(
+                lambda: (
+                    {p.name for p in mirror.all(Pod)}
+                    == {p["metadata"]["name"] for p in yard.pods()}
+                )
+            )
+        following.result()
+    peaks.pop("", None)

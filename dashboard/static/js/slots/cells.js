@@ -11,6 +11,7 @@ import { OWNERS, origin, shown, textInput } from "./counts.js";
 /** @import { Context } from "./page.js" */
 
 const MOST_PIPS = 12;
+const SOURCES = { node: "set here", policy: "by policy", adopted: "as adopted", withdrawn: "" };
 
 /** @type {(tone: import("../ui/icons.js").Tone, text: string) => HTMLElement} */
 export const badge = (tone, text) => el("span", { class: `badge ${tone}` }, icon(tone), text);
@@ -37,7 +38,7 @@ export function heading({ administers }, { name, owner, used, capacity, drifted 
       "small",
       { class: "row" },
       `${used} of ${capacity} in use`,
-      !own && el("span", { class: "badge" }, `${OWNERS[owner]}: read-only`),
+      !own && el("span", { class: "badge" }, OWNERS[owner]),
       drifted > 0 && badge("warn", `${drifted} drifted`),
       administers && link(own ? "release" : "adopt", own ? "Stop managing" : "Adopt", name),
     ),
@@ -113,7 +114,7 @@ export function cell({ operates }, { name: node, slots }, { name: resource, owne
     slot?.state === "halted" && badge("bad", `Stopped: should be ${shown(slot.wanted)}`),
     surplus > 0 && badge("warn", `${surplus} over`),
     surplus > 0 && link("surplus", "Move surplus…", resource, node),
-    el("span", { class: "muted" }, origin(slot)),
+    el("span", { class: "muted", title: origin(slot) }, SOURCES[slot?.source ?? "withdrawn"]),
     editable && !edit && slot?.source === "node" && link("inherit", "Inherit", resource, node),
   ];
   return el(

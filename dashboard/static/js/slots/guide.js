@@ -120,7 +120,11 @@ export function openGuide({ cluster, follow, operates }, { namespace, kind, name
         el(
           "div",
           { class: "row spread" },
-          el("p", { class: "muted" }, "Balanced by memory, with room to roll. No pod is touched."),
+          el(
+            "p",
+            { class: "muted" },
+            "Balanced by memory, with room to roll. For nodes that join later, add a policy.",
+          ),
           operates && unset.length > 0 && smallButton("Set the nodes…", set),
         ),
       ),

@@ -1,0 +1,123 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.grid_page import GridPage
+from tests.support.chromium import serious_axe_findings
+from tests.support.slots import Slots, rolling
+from tests.support.waiting import until
+
+
+@pytest.fixture
+def slots(stack, yard):
+    own = Slots(stack, yard)
+    yield own
+    own.forget()
+
+
+def press(page, name):
+    page.get_by_role("dialog").last.get_by_role("button", name=name, exact=True).click()
+
+
+def open_page(page, stack, yard):
+    page.goto(f"/clusters/{stack.cluster}/slots")
+    page.get_by_label("Label selector for nodes").fill(yard.selector)
+    page.get_by_label("Search workloads").fill(yard.namespace)
+
+
+def test_a_count_is_adopted_and_changed_from_the_card_and_is_in_the_history(
+    page, stack, yard, slots
+):
+    node = yard.node(resources={slots.name: "2"})
+    GridPage(page, stack, yard).open()
+    page.get_by_role("button", name=f"Extended resources of {node}").click()
+    press(page, f"Adopt {slots.name}")
+    page.get_by_label(f"Count of {slots.name}").fill("1.5")
+    press(page, "Review changes")
+    expect(page.get_by_role("dialog").last).to_contain_text("whole number")
+    press(page, "Cancel")
+    page.get_by_label(f"Count of {slots.name}").fill("5")
+    press(page, "Review changes")
+    page.get_by_label("Reason").fill("five a node")
+    press(page, "Apply")
+    slots.reach({node: "5"})
+    page.goto(f"/history?node={node}&outcome=requested")
+    row = page.locator("#records tr", has_text=f"Change {slots.name} on {node} from 2 to 5")
+    expect(row).to_contain_text("admin")
+    expect(row).to_contain_text("five a node")
+
+
+def test_a_node_is_cordoned_and_tainted_from_its_panel(page, stack, yard):
+    node = yard.node(allocatable={"memory": "124Gi"})
+    yard.pod("guest", node=node)
+    grid = GridPage(page, stack, yard).open(show=f"node/{node}")
+    expect(grid.panel).to_contain_text("systemReserved: {memory: 13108Mi}")
+    grid.panel.get_by_role("button", name="Taints…").click()
+    lines = page.get_by_role("textbox", name="Taints")
+    lines.fill(lines.input_value() + "\nrepair=disk:NoExecute")
+    press(page, "Review")
+    expect(page.get_by_role("group", name="Evictions")).to_contain_text(f"{yard.namespace}/guest")
+    press(page, "Cancel")
+    press(page, "Cancel")
+    grid.panel.get_by_role("button", name="Cordon…").click()
+    press(page, "Cordon")
+    until(lambda: yard.get_node(node)["spec"].get("unschedulable"))
+
+
+def test_the_matrix_shows_a_conflict_applies_edits_together_and_undoes_them(
+    page, stack, yard, slots
+):
+    first, second = yard.nodes(2)
+    slots.set({first: 2, second: 2})
+    open_page(page, stack, yard)
+    page.get_by_label(f"{slots.name} on {first}").fill("4")
+    page.get_by_label(f"{slots.name} on {second}").fill("5")
+    slots.set({second: 3})
+    expect(page.locator(f'[data-row="{second}"]')).to_contain_text("Changed to 3 meanwhile")
+    expect(page.get_by_label(f"{slots.name} on {second}")).to_be_focused()
+    assert serious_axe_findings(page) == []
+    page.get_by_role("button", name="Keep mine").click()
+    page.get_by_role("button", name="Review changes").click()
+    press(page, "Apply")
+    slots.reach({first: "4", second: "5"})
+    page.locator("#toasts").get_by_role("button", name="Undo").click()
+    press(page, "Apply")
+    slots.reach({first: "2", second: "3"})
+
+
+def test_a_policy_is_added_and_a_file_imported_with_previews(page, stack, yard, slots):
+    node = yard.node()
+    open_page(page, stack, yard)
+    page.get_by_role("button", name="Add a policy…").click()
+    form = page.get_by_role("dialog")
+    form.get_by_label("Resource").fill(slots.name)
+    form.get_by_placeholder("pool=big").fill(yard.selector)
+    form.locator("select").select_option("fit")
+    form.get_by_label("A pod's memory").fill("20Gi")
+    press(page, "Preview")
+    press(page, "Save policies")
+    slots.reach({node: "5"})
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Export YAML").click()
+    edited = download.value.path().read_bytes().replace(b"20Gi", b"50Gi")
+    file = {"name": "policies.yaml", "mimeType": "application/yaml", "buffer": edited}
+    page.locator("#policy-file").set_input_files(file)
+    expect(page.get_by_role("group", name="Changes")).to_contain_text(node)
+    press(page, "Save policies")
+    expect(page.get_by_label(f"{slots.name} on {node}")).to_have_value("2")
+
+
+def test_the_guide_shows_the_patch_only_once_the_nodes_are_set(page, stack, yard, slots):
+    first, second = yard.nodes(2)
+    yard.deployment("app", on={first: 3}, spec=rolling(1, 0), memory="20Gi")
+    open_page(page, stack, yard)
+    expect(page.locator("[data-workload]")).to_have_count(1)
+    page.get_by_role("button", name="Put on slots…").click()
+    guide = page.get_by_role("dialog").first
+    expect(guide).to_contain_text("Set the nodes first")
+    guide.get_by_label("Slot resource").fill(slots.name)
+    guide.get_by_label("Slot resource").blur()
+    expect(guide).to_contain_text(slots.name)
+    press(page, "Set the nodes…")
+    press(page, "Apply")
+    expect(guide.locator("pre")).to_contain_text(f"{slots.name}: '1'")
+    assert (slots.count(first), slots.count(second)) == ("2", "2")

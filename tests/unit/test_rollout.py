@@ -1,0 +1,139 @@
+import itertools
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from placement.cluster.mirror import Mirror
+from placement.cluster.records import DaemonSet, Deployment, ReplicaSet, StatefulSet
+from placement.fit.verdicts import DEFAULT_LINES
+from placement.planning import rollout
+from placement.planning.rollout_counts import propose
+from placement.planning.rollout_cures import cures
+from placement.sandbox import manifests
+from tests.support import records
+
+SLOT = "example.com/slot"
+BIG = {"cpu": "10", "memory": "20Gi"}
+
+
+def scene(layout, surge=1, unavailable=0, *, kind=Deployment, old=None, **options):
+    """`layout` has each node's pods and slots. `old` are the running pods' other options."""
+    options = BIG | {"resources": {SLOT: "1"}} | options
+    template, replicas = manifests.template("app", **options), sum(pods for pods, _ in layout)
+    rolling = {
+        "type": "RollingUpdate",
+        "rollingUpdate": {"maxSurge": surge, "maxUnavailable": unavailable},
+    }
+    status = {"desiredNumberScheduled": replicas}
+    top = records.workload(
+        kind, "app", template, replicas=replicas, strategy=rolling, status=status
+    )
+    options |= old or {}
+    origin = manifests.template("app", **options)
+    owner = records.workload(ReplicaSet, "app-1", origin, owner=top) if kind is Deployment else top
+    mirror = Mirror([top, owner])
+    for index, (pods, slots) in enumerate(layout):
+        mirror.put(records.node(f"n{index}", resources={SLOT: str(slots)}))
+        for each in range(pods):
+            mirror.put(records.pod(f"app-{index}{each}", f"n{index}", owner=owner, **options))
+    return mirror, top
+
+
+ALONE = {"affinity": records.apart_from(records.term("app"))}
+PER_REVISION = {
+    "affinity": records.apart_from(records.term("app", matchLabelKeys=["pod-template-hash"]))
+}
+
+
+@pytest.mark.parametrize(
+    ("layout", "options", "verdict", "says"),
+    [
+        ([(5, 5), (5, 5)], {}, "deadlock", f"lack of {SLOT}"),
+        ([(5, 5), (4, 5)], {}, "finishes", "1 new pod fits"),
+        ([(5, 5), (5, 5)], {"unavailable": "10%"}, "finishes", "may stop first"),
+        ([(5, 5), (4, 4)], {"unavailable": "10%"}, "deadlock", "no old pod stop"),
+        ([(5, 4), (4, 4)], {"unavailable": 9}, "deadlock", "Only 8 of its 9"),
+        ([(4, 3), (3, 4)], {}, "at-risk", "wrong old pods"),
+        ([(6, 9), (6, 9)], {}, "deadlock", "lack of"),
+        ([(1, 5), (1, 5)], ALONE, "deadlock", "nodes without one of its pods"),
+        ([(1, 5), (1, 5)], PER_REVISION, "finishes", "All new pods fit"),
+        ([(1, 5)], {"topologySpreadConstraints": records.spread("app")}, "unknown", "spread"),
+        ([(1, 5)], {"nodeSelector": {"a": "b"}}, "deadlock", "no node accepts"),
+        ([(2, 2)], {"kind": StatefulSet, "surge": 0}, "finishes", "may stop first"),
+        ([(1, 2), (1, 1)], {"kind": DaemonSet}, "deadlock", "beside the old one on n1"),
+    ],
+)
+def test_verdicts(layout, options, verdict, says):
+    forecast = rollout.forecast(*scene(layout, **options))
+    assert (forecast.verdict, says in forecast.message) == (verdict, True), forecast
+
+
+def test_old_pods_without_slots_let_memory_pass_the_alarm_line():
+    assert rollout.forecast(*scene([(4, 5), (4, 4)])).peak == 100 / 128
+    converting = rollout.forecast(*scene([(4, 5), (4, 4)], old={"resources": {}}))
+    assert (converting.peak, converting.past_alarm) == (120 / 128, True)
+
+
+def test_a_node_that_is_full_already_is_not_blamed_on_the_rollout():
+    forecast = rollout.forecast(*scene([(6, 6), (2, 3)]))
+    assert (forecast.peak_node, forecast.past_alarm) == ("n1", False)
+
+
+def test_a_cure_adds_the_slot_where_memory_stays_lowest_or_says_its_price():
+    for layout, counts, warns in (
+        ([(5, 5), (3, 3)], {"n1": 4}, False),
+        ([(5, 5)], {"n0": 6}, True),
+    ):
+        view, app = scene(layout)
+        slots, surge = cures(rollout.sites(view, app), app, {SLOT}, DEFAULT_LINES)
+        assert (slots.counts, "past the alarm line" in slots.message) == (counts, warns)
+        assert "`maxUnavailable: 1`" in surge.message
+
+
+def test_proposed_counts_are_even_with_a_spare_and_larger_on_a_larger_node():
+    view, app = scene([(6, 0), (6, 0), (3, 0), (3, 0)], resources={})
+    assert sorted(propose(rollout.sites(view, app), app, DEFAULT_LINES).values()) == [4, 5, 5, 5]
+    view.put(records.node("n3", cpu="128", memory="256Gi"))
+    assert propose(rollout.sites(view, app), app, DEFAULT_LINES)["n3"] >= 7
+
+
+def endings(layout, surge, unavailable):
+    """Whether it finished, for every choice that the controller and scheduler could make."""
+    replicas, seen, found = sum(pods for pods, _ in layout), set(), set()
+    todo = [tuple((pods, 0) for pods, _ in layout)]
+    while todo:
+        state = todo.pop()
+        running, new = sum(itertools.chain(*state)), sum(new for _, new in state)
+        following = []
+        for at, (old, here) in enumerate(state):
+            if new < replicas and running < replicas + surge and old + here < layout[at][1]:
+                following.append((*state[:at], (old, here + 1), *state[at + 1 :]))
+            if old and running > replicas - unavailable:
+                following.append((*state[:at], (old - 1, here), *state[at + 1 :]))
+        if not following:
+            found.add(new == running == replicas)
+        todo += set(following) - seen
+        seen.update(following)
+    return found
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(
+    st.lists(st.tuples(st.integers(0, 3), st.integers(0, 4)), min_size=1, max_size=3).filter(
+        lambda layout: any(pods for pods, _ in layout)
+    ),
+    st.sampled_from([(1, 0), (3, 0), (0, 1), (1, 1), (0, 2), (2, 3)]),
+)
+def test_the_verdict_agrees_with_trying_every_order(layout, strategy):
+    view, app = scene(layout, *strategy)
+    verdict, finished = rollout.forecast(view, app).verdict, endings(layout, *strategy)
+    assert {
+        "finishes": finished == {True},
+        "deadlock": finished == {False},
+        "at-risk": False in finished,
+    }[verdict]
+    for cure in cures(rollout.sites(view, app), app, {SLOT}, DEFAULT_LINES):
+        if cure.counts:
+            cured = [(pods, cure.counts.get(f"n{at}", n)) for at, (pods, n) in enumerate(layout)]
+            assert endings(cured, *strategy) == {True}

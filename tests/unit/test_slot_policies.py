@@ -1,0 +1,85 @@
+import pytest
+
+from placement.access.errors import Unacceptable
+from placement.cluster.mirror import Mirror
+from placement.cluster.records import DaemonSet, Deployment
+from placement.sandbox import manifests
+from placement.slots import policy_files
+from placement.slots.wishes import Kept, Resolver, Rule, Wishes
+from tests.support import records
+
+A, B = "example.com/a", "example.com/b"
+RULES = [Rule(A, "pool=big", 10), Rule(B, "", None, {"memory": "20Gi"}, 75)]
+PLAIN = policy_files.dump(RULES)
+SECOND = f"{{resource: {B}, fit: {{memory: 20Gi}}, target: 75}}"
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        PLAIN.encode(),
+        PLAIN.replace("\n", "\r\n").encode("utf-8-sig"),
+        PLAIN.encode("utf-16"),
+        PLAIN.replace("10", "010").replace("75", "75%").replace("pool=big", "pool == big").encode(),
+        f"[{{Resource: ' {A} ', selector: {{pool: big}}, quantity: '10'}}, {SECOND}]".encode(),
+        f"resource: {A}\nselector:\n  matchLabels: {{pool: big}}\nquantity: 10.0\n"
+        f"---\n{SECOND}\n---\n".encode(),
+        f"- <<: &big {{selector: pool=big}}\n  resource: {A}\n  quantity: 10\n  fit:\n"
+        f"- {SECOND}".encode(),
+    ],
+)
+def test_ordinary_variants_of_a_file_read_the_same(data):
+    assert policy_files.load(data) == RULES
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "says"),
+    [
+        ("quantity: 10", "quantity: 1.5", "Line 5: quantity: A count is a whole number"),
+        ("quantity: 10", "quantiy: 10", "Line 5: 'quantiy' is not a field"),
+        ("quantity: 10", "quantity: 10\n  quantity: 11", "Line 6: 'quantity' is given twice"),
+        ("  quantity: 10", "\tquantity: 10", "Line 5: this is not YAML"),
+        ("pool=big", "pool in big", "Line 4: selector: Cannot read the selector"),
+        ("pool=big", "[" * 2000, "Line 4: the file is longer or more deeply nested"),
+        (A, "cpu", "Line 3: resource: 'cpu' is not an extended resource"),
+        ("20Gi", "20GB", "Line 9: fit: '20GB' is not a quantity"),
+        (f"{B}\n  selector: ''", f"{A}\n  selector: pool=big", "Line 6: this is the second policy"),
+        (PLAIN, "# nothing\n", "The file is empty"),
+    ],
+)
+def test_a_wrong_file_names_its_line(old, new, says):
+    with pytest.raises(Unacceptable) as refusal:
+        policy_files.load(PLAIN.replace(old, new).encode())
+    assert str(refusal.value).startswith(says)
+
+
+def derived(*others, rules=(), own=None, **node):
+    wishes = Wishes({A: Kept(), B: Kept(own=own or {})}, [Rule(A, fit={"memory": "20Gi"}), *rules])
+    machine = records.node("n", **node)
+    return {
+        k: v.count for k, v in Resolver(Mirror([machine, *others]), wishes).wants(machine).items()
+    }
+
+
+def test_a_derived_count_stays_under_the_target_share_of_capacity_and_within_allocatable():
+    assert derived() == {A: 5}
+    assert derived(memory="256Gi") == {A: 10}
+    assert derived(allocatable={"memory": "70Gi"}) == {A: 3}
+
+
+def test_only_daemon_sets_that_would_run_on_the_node_are_taken_off():
+    template = manifests.template("agent", memory="4Gi", nodeSelector={"pool": "big"})
+    agent = records.workload(DaemonSet, "agent", template)
+    assert derived(agent) == {A: 5}
+    assert derived(agent, labels={"pool": "big"}) == {A: 4}
+    assert derived(
+        agent, labels={"pool": "big"}, taints=[{"key": "a", "effect": "NoSchedule"}]
+    ) == {A: 5}
+
+
+def test_other_slotted_apps_count_at_their_full_slots_and_a_later_derived_one_gets_the_rest():
+    app = records.workload(
+        Deployment, "b", manifests.template("b", memory="30Gi", resources={B: "1"})
+    )
+    assert derived(app, own={"n": 2}) == {A: 2, B: 2}
+    assert derived(rules=[Rule(B, fit={"memory": "5Gi"}, target=90)]) == {A: 5, B: 3}
