@@ -31,6 +31,17 @@ def writes(api: Api) -> Counter[str]:
     return counts
 
 
+def writes_during(api: Api, seconds: float) -> Counter[str]:
+    before = writes(api)
+    time.sleep(seconds)
+    return writes(api) - before
+
+
+def settle(api: Api) -> None:
+    """Kubernetes' controllers annotate each new node and leave an Event, at a limited rate."""
+    until(lambda: set(writes_during(api, 6)) <= {"leases"}, timeout=300)
+
+
 def apply_policy(stack: Stack, nodes: int) -> float:
     client, shown = stack.client(), ""
     began = time.monotonic()
@@ -80,6 +91,7 @@ def main() -> int:
         Stack(sandbox) as stack,
     ):
         api = sandbox.api
+        settle(api)
         seconds = apply_policy(stack, options.nodes)
         print(f"A policy reached {options.nodes:,} nodes in {seconds:.1f} s (bar {POLICY_BAR})")
         print(f"  load average {os.getloadavg()[0]:.1f}")
@@ -96,9 +108,8 @@ def main() -> int:
             )
         active = f"{stack.cluster_path}/operations?active=true"
         until(lambda: not stack.client().get(active).json()["items"])
-        before = writes(api)
-        time.sleep(options.quiet_seconds)
-        quiet = writes(api) - before
+        settle(api)
+        quiet = writes_during(api, options.quiet_seconds)
     print(f"In {options.quiet_seconds} quiet seconds, all clients together wrote: {dict(quiet)}")
     print("  Podyard's one write is the renewal of its Lease. The API server renews its own too.")
     del quiet["leases"]
