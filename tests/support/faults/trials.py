@@ -120,7 +120,8 @@ def wave(rig, trials, outage=None):
             list(pool.map(Trial.prepare, trials))
             list(pool.map(Trial.start, trials))
             verdicts = pool.map(Trial.judge, trials)
-            until(lambda: all(park.sprung or trial.has_ended() for trial, park in parks), 120)
+            with contextlib.suppress(AssertionError):  # A move that never comes is judged stuck.
+                until(lambda: all(park.sprung or trial.has_ended() for trial, park in parks), 120)
             if outage:
                 outage(rig)
         finally:
