@@ -71,7 +71,12 @@ def test_no_move_is_stuck_or_misreported_or_leaves_anything(rig, report, pytestc
         wave(rig, trials, outage)
         struck[outage.__name__] += 1
         done += trials
-        print(f"\n{len(done)} moves", *(t for t in trials if t.complaints), sep="\n", end="")
+        print(
+            f"\n{len(done)} moves, after {outage.__name__}",
+            *(t for t in trials if t.complaints),
+            sep="\n",
+            end="",
+        )
 
     def listed(counts):
         return ", ".join(f"{name.replace('_', ' ')} {n}" for name, n in counts.most_common())

@@ -78,6 +78,11 @@ class Rig:
         """From now on, this stack is the one that moves pods."""
         self.stack, self.mover = stack, Mover(stack)
         self.ledger = self.trapper.ledger = Ledger(stack.data_dir)
+        self._exits.callback(self._close_ledger, self.ledger)
+
+    def _close_ledger(self, ledger):
+        self.trapper.ledger = None
+        ledger.close()
 
     def run_with(self, **settings):
         """Has the stack running with these settings, and restarts it only if it must."""

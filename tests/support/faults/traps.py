@@ -1,6 +1,5 @@
 """Stopping a move at a chosen call to the API server, from outside Podyard."""
 
-import contextlib
 import json
 import re
 import sqlite3
@@ -39,7 +38,12 @@ class Ledger:
     """Reads the stack's database, which can be asked while none of its processes can."""
 
     def __init__(self, data_dir):
-        self._address = f"file:{data_dir}/podyard.sqlite3?mode=ro"
+        address = f"file:{data_dir}/podyard.sqlite3?mode=ro"
+        self._database = sqlite3.connect(address, uri=True, timeout=30, check_same_thread=False)
+        self._lock = threading.Lock()
+
+    def close(self):
+        self._database.close()
 
     def get(self, operation):
         return self._first("id = ?", operation.replace("-", ""))
@@ -51,11 +55,11 @@ class Ledger:
         query = (
             f"SELECT id, namespace, state, steps, turn FROM operations_operation WHERE {condition}"
         )
-        with contextlib.closing(sqlite3.connect(self._address, uri=True, timeout=30)) as database:
-            found = database.execute(query, [value]).fetchone()
-        if found is None:
+        with self._lock:
+            found = self._database.execute(query, [value]).fetchall()
+        if not found:
             return None
-        *named, steps, turn = found
+        *named, steps, turn = found[0]
         return Row(*named, (json.loads(steps) or [{"name": ""}])[-1]["name"], turn)
 
 
@@ -102,7 +106,7 @@ class Park(Trap):
         super().before(call, step)
 
     def _wait(self, call):
-        while not (self._released.wait(0.05) or call.caller_left()):
+        while not (self._released.wait(0.25) or call.caller_left()):
             pass
         if call.caller_left():
             raise HangUp

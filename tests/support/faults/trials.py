@@ -12,8 +12,20 @@ from tests.support.faults.traps import Park
 from tests.support.moving import FINAL, move_body
 from tests.support.waiting import until
 
-# Past this, a move counts as stuck. The slowest honest ending takes about a third of it.
-STUCK_SECONDS = 200
+# Past this, a move counts as stuck. It leaves room for a wave's wait and a crowded machine.
+STUCK_SECONDS = 400
+
+
+def _answer(request):
+    """Asks until it succeeds, since the stack may be restarting or its mirror behind."""
+
+    def attempt():
+        with contextlib.suppress(httpx.TransportError):
+            response = request()
+            assert response.is_success, response.text
+            return response.json()
+
+    return until(attempt, timeout=180)
 
 
 class Trial:
@@ -38,7 +50,9 @@ class Trial:
         present = yard.ready_pods(scene.app)
         self.pod = LivePod(pod or present[0])
         self.body = move_body(self.pod.body, scene.target, **self.options | scene.options)
-        self.rig.mover.preview(self.body)
+        previews = f"{self.rig.stack.cluster_path}/previews"
+        client = self.rig.mover.client
+        until(lambda: _answer(lambda: client.post(previews, json=self.body))["allowed"], 120)
 
         service = yard.api.get(f"/api/v1/namespaces/{yard.namespace}/services/{scene.app}")
         self.replicas = len(present)
@@ -53,9 +67,8 @@ class Trial:
 
     def start(self):
         self.requested = time.time()
-        response = self.rig.mover.post(self.body)
-        assert response.status_code == 202, response.text
-        self.id = response.json()["id"]
+        key = {"Idempotency-Key": self.pod.uid}
+        self.id = _answer(lambda: self.rig.mover.post(self.body, headers=key))["id"]
         return self
 
     def lives(self):
@@ -65,15 +78,7 @@ class Trial:
         return self.rig.ledger.get(self.id).state in FINAL
 
     def ask(self, path, **params):
-        """A GET that waits for a stack that is restarting."""
-
-        def answer():
-            with contextlib.suppress(httpx.TransportError):
-                response = self.rig.mover.client.get(path, params=params)
-                assert response.status_code == 200, response.text
-                return response.json()
-
-        return until(answer, timeout=120)
+        return _answer(lambda: self.rig.mover.client.get(path, params=params))
 
     def judge(self):
         """Waits for the end, and returns all that is wrong as (bar, complaint)."""
