@@ -87,6 +87,7 @@ class Api:
     def __init__(self, load: Callable[[], Any]) -> None:
         self._connection = _Connection(load)
         self._before_write: Callable[[], None] = lambda: None
+        self._read_seconds = READ_SECONDS
         self.server = self._connection.server
 
     def fenced(self, check: Callable[[], None]) -> "Api":
@@ -95,8 +96,14 @@ class Api:
         fenced._before_write = check
         return fenced
 
+    def impatient(self, seconds: float) -> "Api":
+        """The same connection, on which a read gives up sooner."""
+        impatient = copy.copy(self)
+        impatient._read_seconds = seconds
+        return impatient
+
     def raw(self, path: str, **params: Param) -> bytes:
-        return self._send("GET", path, params).data
+        return self._send("GET", path, params, wait=self._read_seconds).data
 
     def get(self, path: str, **params: Param) -> Json:
         return _decode(self.raw(path, **params))
@@ -175,7 +182,7 @@ class Api:
         params: dict[str, Param],
         payload: tuple[str, bytes] | None = None,
         *,
-        wait: float = READ_SECONDS,
+        wait: float,
         stream: bool = False,
     ) -> urllib3.BaseHTTPResponse:
         if not _SAFE_PATH.fullmatch(path):

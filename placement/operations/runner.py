@@ -28,6 +28,9 @@ log = logging.getLogger(__name__)
 
 # A write that was sent under the lease has ended, one way or the other, before the lease does.
 LEASE = timedelta(seconds=kube.CONNECT_SECONDS + kube.WRITE_SECONDS + 1)
+# A read that outlasted the lease would keep its thread while the sweep gave the step to another,
+# and then another, until a few hung reads had taken all of a worker's threads.
+READ_SECONDS = LEASE.total_seconds() - 2
 QUICKEST_POLL, SLOWEST_POLL = 0.1, 2.0
 QUEUE_POLL = 3.0
 ERROR_POLL = 1.0
@@ -88,7 +91,7 @@ class _Turn:
         if obstacle := queue.obstacle(operation):  # Unlocked, to spare the cluster the next checks.
             return Wait(obstacle, QUEUE_POLL)
         try:
-            api = clusters.api_for(operation.cluster)
+            api = clusters.api_for(operation.cluster).impatient(READ_SECONDS)
             actor = actors.resolve(operation.actor_reference)
             needs = self.kind.needs(operation.cluster, self.request)
             gate.authorize(actor, operation.cluster, api, needs)
@@ -109,7 +112,7 @@ class _Turn:
         operation = self.operation
         step = self.kind.step(operation.step)
         try:
-            api = clusters.api_for(operation.cluster)
+            api = clusters.api_for(operation.cluster).impatient(READ_SECONDS)
             writer.require(operation.cluster, api)
         except writer.NotTheWriter:
             return Finish(

@@ -4,9 +4,10 @@ import time
 
 import pytest
 
+from placement.operations import runner
 from placement.operations.moves.kind import Move
 from tests.support.faults import matrix, scenes, trials
-from tests.support.faults.traps import Trap, break_connection
+from tests.support.faults.traps import Park, Point, Trap, break_connection
 from tests.support.faults.trials import Trial, wave
 from tests.support.waiting import until
 
@@ -46,6 +47,34 @@ def test_a_connection_that_breaks(rig, report):
     assert {step for step, _ in listed} == {step.name for step in Move.steps}
     made = {(step, call.name) for trial in done for step, call in trial.writes if step}
     assert {call for _, call in made} <= {call for _, call in listed} | {"PATCH jobs"}
+
+
+def test_reads_that_hang_do_not_starve_other_moves(rig):
+    """Each hung move has had three turns, which together are more than a worker has threads."""
+    hung = [Trial(rig, scenes.START_FIRST, Park(Point("check", scenes.READ))) for _ in range(6)]
+    free = Trial(rig, scenes.START_FIRST).prepare()
+
+    def move_another(rig):
+        until(lambda: all("in time" in rig.mover.get(trial.id)["message"] for trial in hung), 40)
+        until(lambda: all(rig.ledger.get(trial.id).turn >= 3 for trial in hung), 120)
+        free.start().assert_sound()
+
+    wave(rig, hung, move_another)
+
+    trials.assert_all_struck_and_sound(hung)
+
+
+def test_a_worker_that_outlives_its_lease_writes_no_more(rig):
+    def most_of_a_lease(call):
+        call.caller_left(within=runner.READ_SECONDS - 2)
+
+    reads = [Point("evict", scenes.READ), Point("evict", "GET statefulsets")]
+    slow = Trial(rig, scenes.STOP_FIRST, *(Trap(point, most_of_a_lease) for point in reads))
+
+    wave(rig, [slow])
+
+    trials.assert_all_struck_and_sound([slow])
+    until(lambda: f"Operation {slow.id} went to another worker" in rig.stack.log())
 
 
 def test_moves_resume_soon_after_everything_is_killed(rig, report):

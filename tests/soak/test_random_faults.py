@@ -6,7 +6,7 @@ from collections import Counter
 
 from tests.support.faults import changes, scenes, verdict
 from tests.support.faults.rig import Rig
-from tests.support.faults.traps import Park, Trap, break_connection
+from tests.support.faults.traps import Park, Trap, break_connection, withhold
 from tests.support.faults.trials import Trial, wave
 
 # Half of a wave is parked for its outage, which finds the others wherever they happen to be.
@@ -50,7 +50,7 @@ def draw(rig, dice, outage, struck, *, parked):
         chosen = dice.choice(changes.ALL)
         add(chosen.__name__, change)
     if dice.random() < CONNECTION_CHANCE or not (trial.traps or parked):
-        act = dice.choice([rig.trapper.withhold, break_connection])
+        act = dice.choice([withhold, break_connection])
         add(act.__name__, act)
     if parked:
         trial.traps.append(Park(point := dice.choice(plot.points())))

@@ -2,7 +2,7 @@
 
 from tests.support.faults import scenes
 from tests.support.faults.rig import Rig
-from tests.support.faults.traps import Park, Trap
+from tests.support.faults.traps import Park, Trap, withhold
 from tests.support.faults.trials import Trial
 
 # A worker has 16 threads, and a parked move keeps one.
@@ -24,4 +24,4 @@ def parked(rig, some):
 
 
 def unanswered(rig, some):
-    return [Trial(rig, plot, Trap(point, rig.trapper.withhold)) for plot, point in some]
+    return [Trial(rig, plot, Trap(point, withhold)) for plot, point in some]

@@ -116,6 +116,12 @@ def break_connection(call):
     raise HangUp
 
 
+def withhold(call):
+    """No answer, until Podyard gives up on it."""
+    call.caller_left(within=120)
+    raise HangUp
+
+
 class Trapper:
     """Tells which move and step each call belongs to, keeps the writes, and springs the traps."""
 
@@ -136,15 +142,6 @@ class Trapper:
             self.writes[namespace].append((step, call))
         for trap in traps:
             trap.after(call, step)
-
-    def withhold(self, call):
-        """No answer, until a write times out. A read waits far longer than the move's lease, so
-        it gets its stale answer once another turn has begun."""
-        began = self._move_of(call)
-        while not call.caller_left(within=0.2):
-            if call.method == "GET" and self.ledger.get(began.id).turn != began.turn:
-                return
-        raise HangUp
 
     def _move_of(self, call):
         if self.ledger is None:
