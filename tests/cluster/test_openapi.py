@@ -32,6 +32,7 @@ def disguise(value, real):
     return [disguise(item, real) for item in value] if isinstance(value, list) else value
 
 
+@pytest.mark.timeout(600)  # about 600 requests, each generated first
 def test_no_request_gets_a_server_error(own_stack):
     stack = own_stack
     yard = Yard(stack.sandbox)
