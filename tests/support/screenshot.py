@@ -18,7 +18,7 @@ def photograph(link):
         page.set_default_timeout(120_000)
         page.goto(link)
         page.wait_for_selector('#pending [data-pod*="trainer"]')
-        page.wait_for_selector(".card .tile.starting", state="detached")
+        page.wait_for_selector('[data-node="node-8"] .tile.fixed.ready')
         page.locator('[data-node="node-1"] [data-pod*="ranker"]').first.hover()
         page.mouse.down()
         target = page.locator('[data-node="node-6"] .tank').bounding_box()

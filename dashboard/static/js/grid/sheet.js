@@ -112,7 +112,7 @@ export class Sheet {
    * @param {string} name
    */
   reveal(name) {
-    if (this.#rearrange === "now") this.#arrange();
+    if (this.#rearrange) this.#arrange();
     const at = this.layout.find(name);
     if (!at) return null;
     const spare = this.box.height - this.layout.cellHeight;
@@ -180,7 +180,9 @@ export class Sheet {
       this.#frame = 0;
       const deadline =
         performance.now() + BUDGET_MS[this.#scene.inGesture ? "inGesture" : "atRest"];
-      if (this.#rearrange === "now" || (this.#rearrange && !this.#pinned)) this.#arrange();
+      const due = this.#rearrange && !this.#pinned;
+      if (this.#rearrange === "now" || (due && !this.#scene.inGesture)) this.#arrange();
+      else if (due) this.#schedule();
       this.#mount();
       for (const piece of this.#stale) {
         const began = performance.now();

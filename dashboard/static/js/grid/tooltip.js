@@ -5,7 +5,7 @@ import { el, fill } from "../ui/dom.js";
 /** @import { Child } from "../ui/dom.js" */
 
 const OFFSET = 14;
-/** From grid.css. Measuring the note would force a layout in the middle of a frame. */
+/** From drag.css. Measuring the note would force a layout in the middle of a frame. */
 const WIDTH = 340;
 
 const element = el("div", { class: "tooltip", hidden: true, "aria-hidden": "true" });

@@ -66,7 +66,8 @@ export function watchSide(context, connection) {
       button.ariaExpanded = String(button.getAttribute("data-show") === shown);
     }
     const node = kind === "node" ? id : kind === "pod" && scene.store.pods.get(id)?.node;
-    if (node && !opener?.closest("[data-node]")) grid.sheet.reveal(node);
+    // Two frames on, the sheet has made room for the panel, and its cards lie where they will stay.
+    if (node) requestAnimationFrame(() => requestAnimationFrame(() => grid.sheet.reveal(node)));
   }
 
   function close() {
