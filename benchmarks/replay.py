@@ -170,6 +170,9 @@ class Replay:
 
     def _add(self, manifest: dict) -> dict:
         manifest["metadata"] |= {"uid": str(uuid.uuid4()), "resourceVersion": "1"}
+        if manifest["kind"] == "Deployment":  # The API server's default, which moves depend on.
+            limits = {"maxSurge": "25%", "maxUnavailable": "25%"}
+            manifest["spec"]["strategy"] = {"type": "RollingUpdate", "rollingUpdate": limits}
         plural = manifests.collection(manifest).rpartition("/")[2]
         path = next(kind.path for kind in KINDS if kind.name == plural)
         self.lists[path].append(encode(manifest))
@@ -245,6 +248,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._answer(b'{"metadata": {"uid": "replay"}}')
         elif path == "/version":
             self._answer(b'{"gitVersion": "v1.34.3", "major": "1", "minor": "34"}')
+        elif path == "/apis/admissionregistration.k8s.io":
+            self._answer(b'{"versions": []}')
         elif path == "/apis/metrics.k8s.io/v1beta1/nodes":
             self._answer(replay.usage())
         else:

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from placement.cluster.records import Pod
+from placement.cluster.selectors import Selector
 from placement.planning import ordering
 from placement.planning.aims import require_nodes
 from placement.planning.goals import ByHand
@@ -14,7 +15,9 @@ from placement.planning.stage import Leave, Stage
 def carry_out(stage: Stage, goal: ByHand, leave: Leave) -> list[str]:
     """What opens room comes before the moves, and what closes it after. Gives the blockers."""
     require_nodes(stage.view, [e.node for e in goal.slots] + [e.node for e in goal.cordons])
-    errands, blockers = _errands(stage, goal, leave)
+    selector = Selector.parse(goal.node_selector)
+    chosen = {name for name, node in stage.view.nodes.items() if selector.matches(node.labels)}
+    errands, blockers = _errands(stage, goal, leave, chosen)
     counts = {(edit.node, edit.resource): edit.count for edit in goal.slots}
     cordons = {edit.node: edit.cordoned for edit in goal.cordons}
     for node, cordoned in cordons.items():
@@ -28,7 +31,7 @@ def carry_out(stage: Stage, goal: ByHand, leave: Leave) -> list[str]:
         has = stage.view.nodes[node].capacity.get(resource, -1)
         if count is not None and (first := count - carried[node, resource]) > has:
             stage.set_slots(node, resource, first)
-    spare = [name for name in sorted(stage.view.nodes) if not cordons.get(name)]
+    spare = [name for name in sorted(chosen) if not cordons.get(name)]
     for (pod, _), why in ordering.arrange(stage, errands, spare):
         blockers.append(f"{pod.namespace}/{pod.name} stays. {why.message}")
     for (node, resource), count in counts.items():
@@ -57,7 +60,9 @@ def project(stage: Stage, goal: ByHand, but: Pod) -> None:
                 stage.set_slots(node.name, resource, node.capacity[resource] + count)
 
 
-def _errands(stage: Stage, goal: ByHand, leave: Leave) -> tuple[list[Errand], list[str]]:
+def _errands(
+    stage: Stage, goal: ByHand, leave: Leave, chosen: set[str]
+) -> tuple[list[Errand], list[str]]:
     view, errands, blockers = stage.view, list[Errand](), list[str]()
     for edit in {(each.namespace, each.pod): each for each in goal.moves}.values():
         pod, name = view.pod(edit.namespace, edit.pod), f"{edit.namespace}/{edit.pod}"
@@ -67,6 +72,8 @@ def _errands(stage: Stage, goal: ByHand, leave: Leave) -> tuple[list[Errand], li
             blockers.append(f"The pod {name} is gone.")
         elif edit.target not in view.nodes:
             blockers.append(f"{name} stays. There is no node named {edit.target}.")
+        elif edit.target not in chosen:
+            blockers.append(f"{name} stays. {edit.target} is outside the node selector.")
         elif why := kept_in_place(view, pod, goal, leave):
             blockers.append(f"{name} stays. {why}")
         elif len(errands) >= goal.max_moves:

@@ -91,16 +91,20 @@ class Greedy:
             *_, group, source, target = best
             changed = (source, target) if self._move(group, source, target) else ()
 
-    def drain(self, nodes: list[str]) -> None:
+    def drain(self, nodes: list[str], *, first_fit: bool = False) -> None:
+        """First fit leaves nodes less even, and more room in one piece for the last pods."""
         pods = [(group, node) for node in nodes for group in self._movable(node)]
         for group, node in sorted(pods, key=lambda each: self._hardest_first(each[0])):
             if not self._over():
-                self._rehouse(group, node, self._emptiest_first(group))
+                homes = sorted(group.targets) if first_fit else self._emptiest_first(group)
+                self._rehouse(group, node, homes)
 
-    def pack(self) -> None:
+    def pack(self, *, first_fit: bool = False) -> None:
         problem = self.problem
         nodes = sorted(problem.bands, key=lambda n: (self.loads[n][SUBJECT], self._fullness(n), n))
         homes = [node for node in reversed(nodes) if self.loads[node][SUBJECT]]
+        if first_fit:
+            homes.sort()
         for node in nodes:
             pods = sorted(self._movable(node), key=self._hardest_first)
             whole = len(pods) == self.loads[node][SUBJECT]

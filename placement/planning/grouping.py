@@ -42,7 +42,7 @@ def kept_in_place(view: View, pod: Pod, goal: Goal, leave: Leave) -> str:
     """Why the asker's rights or limits keep a pod where it is, or nothing."""
     if pod.namespace in leave.protected:
         return "Its namespace is protected."
-    if not leave.sees(pod.namespace):
+    if not leave.sees(pod.namespace) or (goal.namespaces and pod.namespace not in goal.namespaces):
         return "Its namespace is outside the plan."
     if goal.workload and goal.workload != f"{pod.namespace}/{workload_name(view, pod)}":
         return "Its workload is outside the plan."

@@ -11,7 +11,7 @@ from placement.fit.judging import apply_rules
 from placement.planning import aims, by_hand, linking
 from placement.planning.blockers import Blockers
 from placement.planning.goals import ByHand, Drain, Goal, Pack, Spread, title
-from placement.planning.proposal import Load, Proposal, Step
+from placement.planning.proposal import Impossible, Load, Proposal, Step
 from placement.planning.search import Report, Search
 from placement.planning.stage import Conduct, Leave, Stage, strays
 from placement.planning.words import counted, listed
@@ -26,6 +26,7 @@ def plan(
     view: View, goal: Goal, leave: Leave, conduct: Conduct, report: Report = lambda _: None
 ) -> Proposal:
     """Raises `Impossible`. `report` is told what is being done."""
+    _require_own_slots(view, goal, leave)
     # A balance of slots is a balance against their counts, which must then stand still.
     slots = leave.slots - {goal.resource} if goal.carry_slots else frozenset()
     stage = Stage(view, conduct, slots=slots, no_downtime=goal.no_downtime)
@@ -44,7 +45,7 @@ def plan(
     if isinstance(goal, Pack) and goal.cordon:
         for node in empties:
             stage.cordon(node)
-    warnings = [*_keep_counts(stage, goal)] if isinstance(goal, Spread) else []
+    warnings = [*_keep_counts(stage, goal, nodes)] if isinstance(goal, Spread) else []
     steps = _real_steps(stage)
     warnings += [*_past_alarm(view, stage.view, steps, goal), *_takers(stage, leave)]
     if len(blockers) > _MOST_BLOCKERS:
@@ -59,6 +60,19 @@ def plan(
         loads=_loads(view, stage, steps, nodes, goal.resource),
         empties=empties,
     )
+
+
+def _require_own_slots(view: View, goal: Goal, leave: Leave) -> None:
+    """The step would be refused, but only after the moves before it had been made."""
+    named = {edit.resource for edit in goal.slots} if isinstance(goal, ByHand) else set()
+    if isinstance(goal, Spread) and goal.keep_as:
+        named = {goal.keep_as}
+    for slot in sorted(named - leave.slots):
+        if any(slot in node.capacity for node in view.nodes.values()):
+            raise Impossible(
+                f"Podyard does not manage {slot}, which may be a device's. An admin can adopt it "
+                "on the Slots page."
+            )
 
 
 def _real_steps(stage: Stage) -> list[Step]:
@@ -82,18 +96,18 @@ def _real_steps(stage: Stage) -> list[Step]:
 def _emptied(stage: Stage, goal: Goal) -> list[str]:
     nodes = set(goal.nodes) if isinstance(goal, Drain) else set()
     if isinstance(goal, Pack):
-        nodes = {step.source for step in stage.steps}
+        nodes = {step.source for step in stage.steps if not step.follows}
     return [node for node in sorted(nodes) if not strays(stage.view, node)]
 
 
-def _keep_counts(stage: Stage, goal: Spread) -> Iterator[str]:
+def _keep_counts(stage: Stage, goal: Spread, nodes: list[str]) -> Iterator[str]:
     if not (slot := goal.keep_as):
         return
     view = stage.view
     pods = [pod for pod in aims.pods_of(view, goal.workload) if pod.node in view.nodes]
     each = max((pod.requests.get(slot, 0) for pod in pods), default=0)
     counts = Counter(pod.node for pod in pods)
-    for node in sorted({*counts, *(step.source for step in stage.steps if step.source)}):
+    for node in (name for name in nodes if counts[name] or slot in view.nodes[name].capacity):
         others = view.requested(node).get(slot, 0) - sum(
             pod.requests.get(slot, 0) for pod in pods if pod.node == node
         )

@@ -20,7 +20,7 @@ from placement.planning.words import counted
 
 # Groups times nodes. Past this, CP-SAT finds more in a few nodes at a time than in the whole.
 _WHOLE_PAIRS = 1200
-_DESCENT_PAIRS = 5000
+_SECOND_TRY_PAIRS = 5000
 _PART_NODES, _PART_GROUPS, _PART_SECONDS = 8, 30, 0.3
 # The search by parts ends once this many in a row have brought nothing.
 _IDLE_PARTS = 40
@@ -47,10 +47,8 @@ class Search:
         report("Looking for a first answer")
         self.best = self._greedy(goal)
         self._pairs = sum(len(group.targets) + 1 for group in self.problem.groups)
-        if isinstance(goal, Balance) and self._pairs <= _DESCENT_PAIRS:
-            steepest = Greedy(self.problem, stage.fork(), goal.time_limit / 4)
-            steepest.descend()
-            self._keep(self._outcome(steepest.stage, steepest.shift))
+        if self._pairs <= _SECOND_TRY_PAIRS and self.best.score[:2] > self.problem.floor:
+            self._keep(self._other_greedy(goal))
 
     def improve(self) -> None:
         problem = self.problem
@@ -76,6 +74,17 @@ class Search:
             greedy.make_room()
         # A better answer must be put in order in time, which takes less than finding this one did.
         self.deadline -= (time.monotonic() - began) * 0.7
+        return self._outcome(greedy.stage, greedy.shift)
+
+    def _other_greedy(self, goal: Goal) -> Outcome:
+        """No one rule of thumb is always the best, and on a smaller cluster a second is cheap."""
+        greedy = Greedy(self.problem, self.start.fork(), goal.time_limit / 4)
+        if isinstance(goal, Balance):
+            greedy.descend()
+        elif isinstance(goal, Drain):
+            greedy.drain(list(self.problem.bands), first_fit=True)
+        elif isinstance(goal, Pack):
+            greedy.pack(first_fit=True)
         return self._outcome(greedy.stage, greedy.shift)
 
     def _solve_whole(self) -> bool:

@@ -109,6 +109,7 @@ class TestLimits:
         ("limits", "leave", "moves", "blocker"),
         [
             ({"max_moves": 1}, None, 1, "its limit of 1 move"),
+            ({"namespaces": ["ads"]}, None, 0, "namespace is outside the plan"),
             ({"no_downtime": True}, None, 0, "would have downtime"),
             ({}, Leave(protected=frozenset({"shop"})), 0, "namespace is protected"),
             ({}, Leave(namespaces=frozenset({"ads"})), 0, "18 pods of other namespaces"),
@@ -281,6 +282,17 @@ class TestSlots:
         assert {(c.node, c.before, c.after) for c in changes} == {
             *(("a", 6, 5), ("b", 6, 5), ("c", 3, 4), ("d", 3, 4))
         }
+
+    def test_one_that_podyard_does_not_manage_is_refused_before_any_move(self):
+        with pytest.raises(Impossible, match=f"does not manage {SLOT}"):
+            solve(slotted(), "spread", workload=WEB, keep_as=SLOT)
+
+    def test_kept_counts_take_the_slots_off_a_node_that_is_to_have_no_pod(self):
+        layout = Layout.of("ab", resources={SLOT: "5"}).app("web", [2, 0], resources={SLOT: "1"})
+        steps = solve(
+            layout.mirror(), "spread", SLOTS, workload=WEB, counts={"a": 2}, keep_as=SLOT
+        ).steps
+        assert [(step.node, step.slots[0].after) for step in steps] == [("a", 2), ("b", 0)]
 
     def test_where_they_may_not_they_block(self):
         proposal = solve(slotted(), "balance", SLOTS, carry_slots=False)

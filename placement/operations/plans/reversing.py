@@ -1,5 +1,6 @@
 """The goal that undoes what a plan's run did, however far it came."""
 
+from placement.operations import kinds
 from placement.operations.models import Operation, Plan, State
 from placement.operations.plans import record
 from placement.planning.goals import ByHand, CordonEdit, MoveEdit, SlotEdit
@@ -15,14 +16,13 @@ def goal(plan: Plan, operation: Operation) -> ByHand:
         for change in step.slots:
             first_counts.setdefault((change.node, change.resource), change.before)
         if step.kind == "move":
-            # A stop-first that failed can have left its pod on any node.
-            result, moved = child.result, child.state != State.ROLLED_BACK
-            if moved and step.source and result.get("node") and result.get("uid"):
+            # Also after a failure: a stop-first can have left its pod on any node.
+            if back := kinds.registry[child.kind].reverse(child):
                 earlier = homeward.pop(child.request["uid"], None)
-                homeward[result["uid"]] = MoveEdit(
+                homeward[back["uid"]] = MoveEdit(
                     namespace=step.namespace,
-                    pod=result["replacement"],
-                    uid=result["uid"],
+                    pod=back["pod"],
+                    uid=back["uid"],
                     target=earlier.target if earlier else step.source,
                 )
         elif child.state != State.SUCCEEDED:

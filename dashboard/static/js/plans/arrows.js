@@ -60,7 +60,10 @@ export class Arrows {
     /** @type {Map<string, number>} */
     const uses = new Map();
     const groups = shown.map(({ pod, source, target }) => {
-      const [from, to] = [this.#end(pod, source, target, uses), this.#end(pod, target, source, uses)];
+      const [from, to] = [
+        this.#end(pod, source, target, uses),
+        this.#end(pod, target, source, uses),
+      ];
       const group = document.createElementNS(SVG, "g");
       if (!from || !to) return group;
       if (pod === this.#lit) group.setAttribute("class", "lit");

@@ -1,0 +1,68 @@
+"""The worker's side of solving, with a real solver process and a cluster from a layout."""
+
+import subprocess
+
+import pytest
+
+from placement.operations.models import Plan
+from placement.operations.plans import solving
+from placement.operations.plans.conduct import Moves
+from placement.operations.plans.letters import Order
+from placement.planning import goals, snapshot
+from placement.planning.stage import Leave
+from tests.support.layouts import BIG, Layout
+
+pytestmark = pytest.mark.django_db
+
+
+@pytest.fixture
+def solvers(monkeypatch):
+    """The processes that get started."""
+    started, start = [], subprocess.Popen
+    monkeypatch.setattr(
+        subprocess,
+        "Popen",
+        lambda *args, **more: started.append(start(*args, **more)) or started[-1],
+    )
+    monkeypatch.setattr(solving._Solver, "_idle", [])
+    yield started
+    for process in started:
+        process.kill()
+        process.wait()
+
+
+def solved(monkeypatch, *, meanwhile=lambda plans: None, **fields):
+    goal = goals.Balance(goal="balance").model_dump(mode="json")
+    plan = Plan.objects.create(cluster="test", goal=goal, **fields)
+    packed = snapshot.pack(Layout.of("ab").app("web", [2, 0], **BIG).mirror())
+
+    def order(_):
+        meanwhile(Plan.objects.filter(pk=plan.pk))
+        return Order(packed, goal, Leave(), Moves())
+
+    monkeypatch.setattr(solving, "_order", order)
+    solving.solve(str(plan.pk))
+    plan.refresh_from_db()
+    return plan
+
+
+def test_a_plan_whose_worker_died_is_solved_and_the_solver_serves_the_next(monkeypatch, solvers):
+    for plan in solved(monkeypatch, attempt=1), solved(monkeypatch):
+        assert (plan.state, plan.proposal["summary"]) == ("ready", "Balance memory: 1 move")
+    assert len(solvers) == 1
+
+
+def test_a_plan_that_keeps_killing_workers_is_given_up(monkeypatch, solvers):
+    plan = solved(monkeypatch, attempt=3)
+    assert (plan.state, plan.message, solvers) == ("failed", "The worker died 3 times on it.", [])
+
+
+def test_cancelling_kills_the_solver(monkeypatch, solvers):
+    monkeypatch.setattr(solving, "_PULSE_SECONDS", 0)
+    plan = solved(monkeypatch, meanwhile=lambda plans: plans.update(state="cancelled"))
+    assert (plan.state, plan.proposal, solvers[0].poll()) == ("cancelled", None, -9)
+
+
+def test_a_solver_that_dies_fails_the_plan(monkeypatch, solvers):
+    plan = solved(monkeypatch, meanwhile=lambda _: solvers[0].kill())
+    assert (plan.state, "ended without an answer" in plan.message) == ("failed", True)
