@@ -81,6 +81,7 @@ def _listed(counts: Mapping[str, int]) -> str:
 
 
 def _other_strategy(places: list[Site], workload: Workload, lines: Lines) -> Iterator[Cure]:
+    tried: Workload
     if isinstance(workload, Deployment):
         absent = workload.replicas - sum(each.olds for each in places)
         enough = worst_loss(places) + absent + 1

@@ -272,6 +272,7 @@ class CarryingMove(Move):
         facts = [Note("slot", f"Changes {each}.") for each in sorted(changes, key=str)]
         if rivalry := _rivals(cluster, request, slots):
             message = f"The move waits up to {RIVAL_SECONDS:.0f} s, because {rivalry}."
+            message += " To make room for them too, raise the node's count first."
             facts.append(Note("slot-rivals", message, "warning"))
         preview.summary += ", with its slot" if preview.source else ", with a new slot"
         preview.facts += facts

@@ -1,5 +1,6 @@
 """What all operations on counts share: write capacity, wait for allocatable, report each node."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
@@ -67,9 +68,9 @@ class Counting(Kind[R, Progress]):
             Step("follow", "Wait for allocatable", self._follow),
         )
 
+    @abstractmethod
     def store(self, run: Run[R, Progress]) -> Outcome:
         """Fill in `progress.changes` from the present state."""
-        raise NotImplementedError
 
     def _write(self, run: Run[R, Progress]) -> Outcome:
         changes = run.progress.changes

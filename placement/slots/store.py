@@ -110,7 +110,9 @@ def nudge(cluster: str) -> None:
     """If this is lost, the reconciler's next round comes by the clock."""
     key = bus.key(cluster, "slots")
     with contextlib.suppress(bus.RedisError), bus.redis().pipeline() as pipe:
-        pipe.lpush(key, b"").ltrim(key, 0, 0).execute()
+        pipe.lpush(key, b"")
+        pipe.ltrim(key, 0, 0)
+        pipe.execute()
 
 
 def await_nudge(cluster: str, seconds: float) -> bool:

@@ -46,7 +46,7 @@ def write(run: Run[Any, Any], changes: Sequence[Change], *, only_as_seen: bool =
             batch = list({each.node: each for each in waiting[:BATCH]}.values())
             present = list(pool.map(lambda each: nodes.find(api, each.node), batch))
             run.save()  # The fence, for the whole batch: its threads have no database connection.
-            sent = pool.map(lambda *pair: _write(api, *pair, only_as_seen), batch, present)
+            sent = pool.map(lambda each, node: _write(api, each, node, only_as_seen), batch, present)
             troubles = [error for error in sent if error]
             with transaction.atomic():
                 store.note_written(run.cluster, {c.cell: c.after for c in at("pending", batch)})

@@ -46,6 +46,19 @@ def test_a_count_is_adopted_and_changed_from_the_card_and_is_in_the_history(
     expect(row).to_contain_text("five a node")
 
 
+def test_a_pod_dropped_on_a_node_without_a_slot_carries_its_own(page, stack, yard, slots):
+    source, target = yard.nodes(2)
+    slots.set({source: 1})
+    yard.deployment("app", on={source: 1}, memory="20Gi", resources={slots.name: "1"})
+    grid = GridPage(page, stack, yard).open()
+    grid.drag(yard.pods("app")[0]["metadata"]["name"], target)
+    expect(grid.dialog).to_contain_text("the node offers none")
+    grid.dialog.get_by_label("Carry its slot along").check()
+    grid.confirm()
+    until(lambda: yard.counts("app") == {target: 1})
+    assert (slots.count(source), slots.count(target)) == ("0", "1")
+
+
 def test_a_node_is_cordoned_and_tainted_from_its_panel(page, stack, yard):
     node = yard.node(allocatable={"memory": "124Gi"})
     yard.pod("guest", node=node)

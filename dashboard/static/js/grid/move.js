@@ -36,7 +36,9 @@ export function confirmMove(cluster, request, source) {
       },
       {
         field: "carry_slot",
-        label: `Carry its slot along: ${request.target} gains one, and ${source} loses one.`,
+        label: source
+          ? `Carry its slot along: ${request.target} gains one, and ${source} loses one.`
+          : `Give it a new slot: ${request.target} gains one.`,
         offered: ({ details }) => details.can_carry_slot,
       },
     ],
