@@ -16,6 +16,7 @@ from placement.live import clusters
 from placement.live.questions import question
 from placement.operations.kinds import Run
 from placement.operations.models import Operation
+from placement.operations.runner import READ_SECONDS
 from placement.slots import store
 from placement.slots.changes import READ_AFRESH, Change
 from placement.slots.fields import shown
@@ -39,14 +40,17 @@ def write(run: Run[Any, Any], changes: Sequence[Change], *, only_as_seen: bool =
 
     With `only_as_seen`, a count that is no longer the change's `before` is left alone.
     """
-    api, deadline = clusters.api_for(run.cluster), time.monotonic() + TURN_SECONDS
+    api = clusters.api_for(run.cluster).impatient(READ_SECONDS)
+    deadline = time.monotonic() + TURN_SECONDS
     with ThreadPoolExecutor(BATCH) as pool:
         while (waiting := at("waiting", changes)) and time.monotonic() < deadline:
             # One change a node, since two writes from the same version would conflict.
             batch = list({each.node: each for each in waiting[:BATCH]}.values())
             present = list(pool.map(lambda each: nodes.find(api, each.node), batch))
             run.save()  # The fence, for the whole batch: its threads have no database connection.
-            sent = pool.map(lambda each, node: _write(api, each, node, only_as_seen), batch, present)
+            sent = pool.map(
+                lambda each, node: _write(api, each, node, only_as_seen), batch, present
+            )
             troubles = [error for error in sent if error]
             with transaction.atomic():
                 store.note_written(run.cluster, {c.cell: c.after for c in at("pending", batch)})
