@@ -34,6 +34,7 @@ class StepOut(Schema):
     started: datetime
     finished: datetime | None
     message: str
+    failed: bool
 
 
 class OperationOut(Schema):

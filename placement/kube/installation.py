@@ -146,7 +146,7 @@ def _wait(condition: Callable[[], bool], failure: str, seconds: float = SETTLE_S
 def uninstall(api: Api) -> list[Json]:
     """Delete everything that `install` can have made, and return what was there."""
     bodies = manifests(gate_api_version(api), ("any", "any"))
-    lease.delete(api)
+    lease.delete_if_free(api)
     return [body for body in reversed(bodies) if api.delete(_path(body))]
 
 

@@ -1,5 +1,6 @@
 """The Lease that says which installation of Podyard writes to a cluster."""
 
+import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -10,6 +11,7 @@ from placement.kube.api import Api, Json
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
 NAME = "podyard"
 SECONDS = 30
+RENEW_SECONDS = 5
 _DESCRIPTION = f"{marks.GROUP}/holder"
 
 
@@ -49,8 +51,22 @@ def write(api: Api, holder: str, description: str, *, after: Lease | None) -> Le
     return _lease(api.patch(f"{LEASES}/{NAME}", body))
 
 
-def delete(api: Api) -> bool:
-    return api.delete(f"{LEASES}/{NAME}")
+def live_holder(api: Api) -> str:
+    """Who holds it, if they are seen to renew it. One that was just killed still looks alive."""
+    first = read(api)
+    if not (first and first.holder and first.lapsed_seconds < 0):
+        return ""
+    deadline = time.monotonic() + 2 * RENEW_SECONDS
+    while time.monotonic() < deadline:
+        time.sleep(0.25)
+        if (now := read(api)) and now.holder and now.version != first.version:
+            return now.description
+    return ""
+
+
+def delete_if_free(api: Api) -> None:
+    if (held := read(api)) and (not held.holder or held.lapsed_seconds > 0):
+        api.delete(f"{LEASES}/{NAME}")
 
 
 def _lease(body: Json) -> Lease:

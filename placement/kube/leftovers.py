@@ -107,6 +107,9 @@ def give_back(api: Api, pod: LivePod) -> bool:
     """Take the next step to return a marked pod to its owner. True once it is no longer ours."""
     if pod.terminating or marks.OPERATION not in pod.labels:
         return True
+    if pod.controller and not (pod.released or pod.gated or pod.node):
+        pods.evict(api, pod)  # It is pinned, and an affinity cannot be taken off a pod.
+        return True
     if not pod.released or (pod.rejoined and pod.controller):
         pods.unmark(api, pod)
         return True

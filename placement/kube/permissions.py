@@ -8,6 +8,7 @@ def for_move(namespace: str = "") -> list[Permission]:
     """For a pod in that namespace or, without one, in any."""
     return [
         Permission("patch", "pods", namespace=namespace),
+        Permission("delete", "pods", namespace=namespace),
         Permission("patch", "pods", "status", namespace),
         Permission("create", "pods", "binding", namespace),
         Permission("create", "pods", "eviction", namespace),

@@ -7,7 +7,6 @@ import contextlib
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
 
 from placement.kube import errors, marks
 from placement.kube.api import Api, Json
@@ -89,6 +88,11 @@ class LivePod:
         return not self.terminating and self.phase not in {"Succeeded", "Failed"}
 
     @property
+    def rejected(self) -> bool:
+        """Whether its kubelet ended it. A pod whose own containers failed has no reason."""
+        return self.phase == "Failed" and "reason" in self._status
+
+    @property
     def ready_since(self) -> datetime | None:
         ready = self._condition("Ready")
         if not self.alive or ready.get("status") != "True":
@@ -165,6 +169,17 @@ def marked(api: Api, namespace: str, operation: str) -> list[LivePod]:
     return [LivePod(body) for body in api.items(collection(namespace), labelSelector=selector)]
 
 
+def create(api: Api, body: Json, *, dry_run: bool = False) -> bool:
+    """False if its name is taken. A quota that was written meanwhile is a `Conflict` too."""
+    try:
+        api.create(collection(body["metadata"]["namespace"]), body, dry_run=dry_run)
+    except errors.Conflict as conflict:
+        if conflict.details.get("kind") != "pods":
+            raise
+        return False
+    return True
+
+
 def evict(api: Api, pod: LivePod, *, dry_run: bool = False) -> None:
     """Evict this very pod. It is no error if it has gone."""
     eviction = {
@@ -215,36 +230,36 @@ def relabel(api: Api, pod: LivePod) -> None:
 
 def unmark(api: Api, pod: LivePod) -> None:
     """Remove all of Podyard's marks from a pod, its gate among them."""
-    _patch(api, pod, **_without_marks(pod))
+    labels: Json = dict.fromkeys((marks.OPERATION, marks.INSTALLATION))
+    if pod.released:
+        labels[marks.TEMPLATE_HASH] = pod.annotations[marks.RELEASED_HASH]
+    annotations = dict.fromkeys((marks.RELEASED_HASH, marks.RELEASED_FROM))
+    _patch(api, pod, metadata={"labels": labels, "annotations": annotations}, spec=_ungated(pod))
 
 
 def pin(api: Api, pod: LivePod, node: str) -> None:
-    """Open a pod's gate, with its required node affinity narrowed to one node."""
+    """Open a pod's gate, with its required node affinity narrowed to one node.
+
+    Its mark stays until it is bound, since only by that is a pinned, pending pod found again.
+    """
     # Terms are alternatives, so each must get the condition.
     terms = [
         {**term, "matchFields": [*term.get("matchFields", ()), _only(node)]}
         for term in pod.required_terms
     ]
-    change = _without_marks(pod)
-    change["spec"]["affinity"] = {"nodeAffinity": {_REQUIRED: {"nodeSelectorTerms": terms}}}
-    _patch(api, pod, **change)
+    affinity = {"nodeAffinity": {_REQUIRED: {"nodeSelectorTerms": terms}}}
+    _patch(api, pod, spec={**_ungated(pod), "affinity": affinity})
 
 
 def _only(node: str) -> Json:
     return {"key": "metadata.name", "operator": "In", "values": [node]}
 
 
-def _without_marks(pod: LivePod) -> dict[str, Any]:
-    change: dict[str, Any] = {
-        "metadata": {
-            "labels": dict.fromkeys((marks.OPERATION, marks.INSTALLATION)),
-            "annotations": dict.fromkeys((marks.RELEASED_HASH, marks.RELEASED_FROM)),
-        }
-    }
-    if pod.gated:
-        others = [g for g in pod.body["spec"]["schedulingGates"] if g["name"] != marks.GATE]
-        change["spec"] = {"schedulingGates": others or None}
-    return change
+def _ungated(pod: LivePod) -> Json:
+    if not pod.gated:
+        return {}
+    others = [gate for gate in pod.body["spec"]["schedulingGates"] if gate["name"] != marks.GATE]
+    return {"schedulingGates": others or None}
 
 
 def _patch(api: Api, pod: LivePod, subresource: str = "", **change: Json) -> None:

@@ -6,6 +6,7 @@ from placement.access.actors import SYSTEM
 from placement.audit import log as audit
 from placement.kube import leftovers
 from placement.kube.api import Api
+from placement.kube.errors import KubeError
 from placement.kube.leftovers import Leftover
 from placement.operations import writer
 from placement.operations.models import Operation
@@ -33,10 +34,14 @@ def _clear(cluster: str, api: Api, seen: Leftover) -> None:
     if not (leftover.held or leftover.pods):
         return
     _record(cluster, leftover, "requested", f"Clear {leftover}, which no running operation has.")
-    if leftovers.clear(api, leftover):
-        _record(cluster, leftover, "succeeded", f"Cleared {leftover}.")
+    try:
+        trouble = "" if leftovers.clear(api, leftover) else "Its ReplicaSet has not taken it back."
+    except KubeError as error:  # One that cannot be cleared must not keep the rest.
+        trouble = str(error)
+    if trouble:
+        _record(cluster, leftover, "failed", f"Could not clear {leftover} yet. {trouble}")
     else:
-        _record(cluster, leftover, "failed", f"Could not clear {leftover} yet.")
+        _record(cluster, leftover, "succeeded", f"Cleared {leftover}.")
 
 
 def _record(cluster: str, leftover: Leftover, outcome: str, message: str) -> None:

@@ -11,7 +11,7 @@ from placement.access.actors import Actor, Denied
 from placement.access.errors import Unacceptable
 from placement.audit import log
 from placement.kube.api import Json
-from placement.kube.errors import KubeError
+from placement.kube.errors import Forbidden, KubeError
 from placement.live import clusters
 from placement.live.errors import Missing, Unavailable
 from placement.operations import dispatch, journal, kinds, queue, writer
@@ -35,6 +35,8 @@ def preview(cluster: str, actor: Actor, request: Request) -> Preview:
         writer.require(cluster, api)
     except writer.NotTheWriter as error:
         seen.refusals.insert(0, Note("lease", str(error)))
+    except Forbidden as error:
+        seen.refusals.insert(0, Note("permission", f"Podyard can only read this cluster: {error}"))
     return seen
 
 

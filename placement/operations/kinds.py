@@ -83,6 +83,7 @@ class Go:
 
     step: str
     message: str = ""
+    failed: bool = False
 
 
 @dataclass(frozen=True)
@@ -169,6 +170,10 @@ class Kind(ABC, Generic[R, P]):
 
     def interrupt(self, run: Run[R, P], ending: Finish) -> Outcome:
         """After a cancellation or a lasting error: go to a step that cleans up, or end."""
+        return ending
+
+    def abandoned(self, operation: Operation, progress: P, ending: Finish) -> Finish:
+        """How it ends when this installation may no longer write, and so cannot clean up."""
         return ending
 
     def reverse(self, operation: Operation) -> Json | None:

@@ -10,7 +10,7 @@ LEFTOVER_SECONDS = 30
 _writing: set[str] = set()
 
 
-@every(lease.SECONDS / 6)
+@every(lease.RENEW_SECONDS)
 def keep_lease(cluster: str) -> None:
     try:
         held = writer.keep(cluster, clusters.api_for(cluster))

@@ -57,16 +57,18 @@ def _not_replaced(pod: Pod, controller: Workload) -> Iterator[tuple[str, str]]:
         yield "backoff-limit", end
 
 
-def job_would_fail(job: Job) -> str:
+def job_would_fail(job: Job, evictions: int = 1) -> str:
     """Why an eviction could end the Job, or nothing."""
     if job.on_disruption.startswith("Fail"):
         return f"The pod failure policy of Job {job.name} answers an eviction with a failure."
     limit = (
         job.backoff_limit if job.backoff_limit_per_index is None else job.backoff_limit_per_index
     )
-    if job.on_disruption == "Ignore" or limit is None or job.failed < limit:
+    if job.on_disruption == "Ignore" or limit is None or job.failed + evictions <= limit:
         return ""
     return (
         f"An eviction counts as a failure, and Job {job.name} has had {job.failed} of the "
         f"{limit} that its backoffLimit allows."
+        + f" This move could need {evictions} evictions."
+        * (evictions > 1)
     )

@@ -115,11 +115,12 @@ class _Turn:
             api = clusters.api_for(operation.cluster).impatient(READ_SECONDS)
             writer.require(operation.cluster, api)
         except writer.NotTheWriter:
-            return Finish(
+            ending = Finish(
                 State.FAILED,
                 "Stopped part-way, because another installation took the cluster over. "
-                "That one clears what this operation left.",
+                "That one clears the holds and marks that this operation left.",
             )
+            return self.kind.abandoned(operation, self.progress, ending)
         except (Missing, errors.KubeError) as error:
             self.failing = True
             return Wait(f"Trying again. {error}", ERROR_POLL)
@@ -156,7 +157,7 @@ class _Turn:
 
     def _enter(self, go: Go) -> None:
         operation, step = self.operation, self.kind.step(go.step)
-        self._close_step(go.message)
+        self._close_step(go.message, failed=go.failed)
         now = timezone.now()
         operation.steps.append(
             {
@@ -165,6 +166,7 @@ class _Turn:
                 "started": now.isoformat(),
                 "finished": None,
                 "message": "",
+                "failed": False,
             }
         )
         operation.message, operation.cancellable = f"{step.title}.", step.cancellable
@@ -174,9 +176,11 @@ class _Turn:
         journal.record(operation, "step", f"{go.message} Next: {step.title}.".strip())
         journal.announce(operation)
 
-    def _close_step(self, message: str) -> None:
+    def _close_step(self, message: str, *, failed: bool) -> None:
         if self.operation.steps:
-            self.operation.steps[-1].update(finished=timezone.now().isoformat(), message=message)
+            self.operation.steps[-1].update(
+                finished=timezone.now().isoformat(), message=message, failed=failed
+            )
 
     def _rest(self, wait: Wait) -> None:
         operation = self.operation
@@ -199,7 +203,8 @@ class _Turn:
 
     def _finish(self, finish: Finish) -> None:
         operation = self.operation
-        self._close_step("")
+        blamed = any(step["failed"] for step in operation.steps)
+        self._close_step("", failed=finish.state == State.FAILED and not blamed)
         operation.state, operation.message = finish.state, finish.message
         operation.finished = timezone.now()
         with transaction.atomic():

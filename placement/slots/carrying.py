@@ -211,7 +211,7 @@ def _detour(run: CarryRun, outcome: Outcome) -> Outcome:
         run.operation.result["slots"] = _told(progress.raised + progress.lowered)
     elif progress.stage in ("", "carried"):
         progress.resume = outcome.step
-        return Go("put-back", outcome.message)
+        return altered(outcome, step="put-back")
     elif progress.stage == "put-back" and outcome.step == "report":
         return Go("settle", outcome.message)
     return outcome

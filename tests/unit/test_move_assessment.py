@@ -16,9 +16,12 @@ from placement.cluster.records import (
     Volume,
 )
 from placement.kube.installation import Support
-from placement.operations.models import Operation
+from placement.operations.kinds import Finish
+from placement.operations.models import Operation, State
 from placement.operations.moves import assessment, checking
 from placement.operations.moves.assessment import Case, assess
+from placement.operations.moves.kind import Move
+from placement.operations.moves.shapes import Progress
 from placement.sandbox import manifests
 from tests.support.records import NAMESPACE, decode, pod, three_zones, workload
 
@@ -200,3 +203,29 @@ def test_an_untried_version_is_named_until_a_move_has_succeeded_there():
         cluster="prod", kind="move", request={}, state="succeeded", result={"kubernetes": "v1.35"}
     )
     assert (warned(35), warned(36)) == (False, True)
+
+
+@pytest.mark.parametrize(("limit", "movable"), [(1, False), (2, True)])
+def test_a_pending_job_pod_that_needs_the_gate_must_have_two_failures_to_spare(limit, movable):
+    template = manifests.template("batch", schedulerName="volcano")
+    job = workload(Job, "batch", template, backoffLimit=limit)
+    view = three_zones(job, pod("batch-1", owner=job, schedulerName="volcano"))
+    seen = assessed(view, "batch-1", gates=True)
+    assert list(said(seen.refusals)) == ([] if movable else ["backoff-limit"])
+    assert "counts as a failure" in said(seen.facts)["job"]
+
+
+def test_a_cluster_has_only_so_many_moves_at_once(settings):
+    settings.PODYARD_MOVES_PER_CLUSTER = 2
+    new, *running = (Operation(kind="move", node=f"to-{n}", source=f"from-{n}") for n in range(3))
+    assert Move().at_limit(new, running[:1]) == ""
+    assert "the cluster has its limit of 2" in Move().at_limit(new, running)
+
+
+def test_a_takeover_says_where_an_evicted_pods_manifest_is_and_keeps_a_success():
+    stopped = Finish(State.FAILED, "Stopped.")
+    evicted = Progress(manifest={"kind": "Pod"}, disturbed=True)
+    creating, leaving = (Operation(steps=[{"name": name}]) for name in ("create", "leave"))
+    assert f"podyard manifest {creating.id}" in Move().abandoned(creating, evicted, stopped).message
+    moved = Progress(end_state="succeeded", end_message="Ready.")
+    assert Move().abandoned(leaving, moved, stopped) == Finish(State.SUCCEEDED, "Ready.")

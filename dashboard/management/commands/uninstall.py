@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from placement.kube import config, installation, leftovers
+from placement.kube import config, installation, lease, leftovers
 
 
 class Command(BaseCommand):
@@ -16,6 +16,11 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         api = config.connect(options["context"])
         self.stdout.write(f"Uninstalling at {api.server}.")
+        if leftovers.find(api) and (holder := lease.live_holder(api)):
+            raise CommandError(
+                f"The Podyard on {holder} is running, and has moves under way. "
+                "Let them end or stop it, and try again."
+            )
         # Twice: a gate policy can mark one more pod just as its hold is lifted.
         for _ in range(2):
             for leftover in leftovers.find(api):

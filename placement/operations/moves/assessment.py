@@ -7,7 +7,7 @@ from django.conf import settings
 from msgspec.structs import replace
 
 from placement.cluster.mirror import View
-from placement.cluster.records import Pod, StatefulSet, Workload
+from placement.cluster.records import Job, Pod, StatefulSet, Workload
 from placement.cluster.specs import PodSpec
 from placement.fit.judging import judge
 from placement.fit.moves import judge_move
@@ -96,6 +96,10 @@ def assess(view: View, case: Case) -> Assessment:
     )
     if chosen != "place" and (short := strategy.quota_shortfall(view, successor, without=pod)):
         result.refusals.append(Note("quota", f"The replacement could not be made: {short}."))
+    # A pending pod is evicted to be gated, and a pinned replacement if it cannot be bound.
+    job = view.controller_of(pod)
+    if gate and isinstance(job, Job) and (end := mobility.job_would_fail(job, evictions=2)):
+        result.refusals.append(Note("backoff-limit", end))
     if gate and not case.gates:
         result.refusals.append(Note("gate", _NO_GATES.format(gate)))
     result.approach = _approach(view, pod, successor, chosen, gated=bool(gate))

@@ -4,6 +4,7 @@ Each judges by what it finds in the cluster, not by how far the move believes it
 """
 
 import contextlib
+from uuid import UUID
 
 from placement.kube import errors, holds, leftovers, pods
 from placement.kube.pods import LivePod
@@ -25,14 +26,16 @@ def abort(run: MoveRun, cause: str, state: State = State.FAILED) -> Go:
     progress = run.progress
     progress.end_state, progress.end_message = state, cause
     if progress.disturbed and progress.approach.strategy == "start-first":
-        return Go("restore", cause)
+        return Go("restore", cause, failed=True)
     held = any(step["name"] == "hold" for step in run.operation.steps)
-    return Go("unhold", cause) if held else _end(run, "Nothing was changed.", cause)
+    if not held:
+        progress.end_message += " Nothing was changed."
+    return Go("unhold" if held else "report", cause, failed=True)
 
 
-def _end(run: MoveRun, remains: str, step_message: str = "") -> Go:
+def _end(run: MoveRun, remains: str) -> Go:
     run.progress.end_message += f" {remains}"
-    return Go("report", step_message or remains)
+    return Go("report", remains)
 
 
 def restore(run: MoveRun) -> Outcome:
@@ -40,18 +43,25 @@ def restore(run: MoveRun) -> Outcome:
     pod = scene.old_pod(run)
     if pod is None or not pod.released:
         return Go("unhold")
-    if pod.alive and not pod.rejoined and not _replacement_withdrawn(run):
+    successor = scene.replacement(run)
+    if successor and successor.alive and not successor.controller:
+        pods.unmark(run.api, pod)  # The ReplicaSet was deleted so as to leave its pods running.
+        return Go("unhold")
+    if pod.alive and not pod.rejoined and not _replacement_withdrawn(run, pod):
         return Wait("Waiting for the disruption budget to let the replacement go.")
     if not leftovers.give_back(run.api, pod):
         return Wait("Waiting for the ReplicaSet to take the old pod again.")
     return Go("unhold")
 
 
-def _replacement_withdrawn(run: MoveRun) -> bool:
+def _replacement_withdrawn(run: MoveRun, old: LivePod) -> bool:
     """A ReplicaSet with one pod too many chooses which to drop, and may choose a sibling."""
     successor = _surplus(run)
-    if successor is None:
+    # It drops an unbound pod first. Evicting that would only have it make another, to preempt.
+    if successor is None or not successor.node:
         return True
+    if successor.ready_since and not old.ready_since:
+        return True  # Of the two, only the replacement serves. The ReplicaSet keeps that one.
     try:
         pods.evict(run.api, successor)
     except pods.BudgetBlocks:
@@ -127,6 +137,8 @@ def _is_free(run: MoveRun, pod: LivePod) -> bool:
 def _whereabouts(pod: LivePod) -> str:
     if not pod.node:
         return f"{pod.name} is pending."
+    if not pod.alive:
+        return f"{pod.name} has ended on {pod.node}: {pod.trouble or pod.phase}."
     return f"{pod.name} is on {pod.node}{'' if pod.ready_since else ', not Ready yet'}."
 
 
@@ -139,6 +151,8 @@ def _with_old_pod(run: MoveRun, old: LivePod) -> Outcome:
     run.operation.result["node"] = old.node
     if not progress.disturbed or progress.approach.strategy != "start-first":
         return _end(run, "Nothing was changed.")
+    if not old.controller:
+        return _end(run, f"{old.name} still runs on {old.node}, and so does its replacement.")
     # The ReplicaSet may have one pod too many, and only afterwards is it known which it dropped.
     wanted = scene.controllers(run)[progress.approach.controllers[-1]].get("replicas", 0)
     alive = [pod for pod in scene.siblings(run) if pod.alive]
@@ -155,18 +169,20 @@ def _with_old_pod(run: MoveRun, old: LivePod) -> Outcome:
 
 def create_again(run: MoveRun) -> None:
     assert run.progress.manifest
-    with contextlib.suppress(errors.Conflict):  # An earlier try took effect.
-        run.api.create(pods.collection(run.request.namespace), run.progress.manifest)
-        run.progress.creations += 1
+    run.progress.creations += pods.create(run.api, run.progress.manifest)
+
+
+def manifest_note(operation: UUID) -> str:
+    return f"Its manifest is saved: `podyard manifest {operation}` prints it."
 
 
 def _recreated(run: MoveRun, old: LivePod | None) -> Outcome:
     """Nobody else will make a pod with no controller, so Podyard does, for any node."""
     progress = run.progress
     pod = next(iter(scene.newcomers(run)), None)
-    saved = f"Its manifest is saved: `podyard manifest {run.operation.id}` prints it."
+    saved = manifest_note(run.operation.id)
     late = run.waited > progress.approach.grace_seconds + 2 * SETTLE_SECONDS
-    if pod and pod.phase in {"Running", "Succeeded"} and not pod.terminating:
+    if pod and pod.phase != "Pending" and not (pod.rejected or pod.terminating):
         progress.manifest = None
         scene.report_place(run, pod)
         return _end(run, _whereabouts(pod))
@@ -174,12 +190,12 @@ def _recreated(run: MoveRun, old: LivePod | None) -> Outcome:
         try:
             create_again(run)
         except errors.ApiError as refusal:
-            if errors.is_transient(refusal):
+            if errors.is_transient(refusal) or isinstance(refusal, errors.Conflict):
                 raise
             if late:
                 return _end(run, f"The pod could not be made again: {refusal.message} {saved}")
             return Wait(f"The pod cannot be made again yet: {refusal.message}")
-    elif pod and pod.phase == "Failed" and progress.creations < MOST_CREATIONS:
+    elif pod and pod.rejected and progress.creations < MOST_CREATIONS:
         pods.evict(run.api, pod)
     elif pod and progress.creations < MOST_CREATIONS and not _is_free(run, pod):
         return Wait("Replacing the pod that was pinned to the target.")

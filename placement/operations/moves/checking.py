@@ -77,11 +77,10 @@ def against_recreating(api: Api, request: MoveRequest) -> list[Note]:
     if pod is None:
         return [Note("gone", f"The pod {request.pod} is gone.")]
     try:
-        api.create(pods.collection(pod.namespace), pods.manifest(pod), dry_run=True)
-    except errors.Conflict:
-        pass  # Its name is taken, by itself. That is found last, after admission has passed it.
+        # Its name is taken, by itself. That is found last, after admission has passed it.
+        pods.create(api, pods.manifest(pod), dry_run=True)
     except errors.ApiError as refusal:
-        if errors.is_transient(refusal):
+        if errors.is_transient(refusal) or isinstance(refusal, errors.Conflict):
             raise
         # A quota counts the old pod still. The assessment has judged quotas without it.
         if "exceeded quota" not in refusal.message:

@@ -18,7 +18,10 @@ def about(view: View, pod: Pod, strategy: Strategy, budget_seconds: int) -> Iter
     yield _downtime(pod, workload, strategy)
     if pod.node:
         yield _budget(view, pod, strategy, budget_seconds)
-        yield from _losses(pod, workload)
+        yield from _losses(pod)
+    if isinstance(workload, Job) and strategy != "place":
+        counted = "" if workload.on_disruption == "Ignore" else ", and counts as a failure"
+        yield _warning("job", f"The pod's work so far is lost: it starts over{counted}.")
     yield from _controller(pod, workload)
     if _can_preempt(view, pod):
         yield _warning(
@@ -64,16 +67,13 @@ def _budget(view: View, pod: Pod, strategy: Strategy, seconds: int) -> Note:
     )
 
 
-def _losses(pod: Pod, workload: Workload | None) -> Iterator[Note]:
+def _losses(pod: Pod) -> Iterator[Note]:
     if pod.spec.empty_dir:
         yield _warning("empty-dir", "What the pod keeps in emptyDir volumes will be lost.")
     if pod.spec.ephemeral_claims:
         yield _warning("ephemeral-volume", "What the pod keeps in ephemeral volumes will be lost.")
     if pod.spec.host_path:
         yield _warning("host-path", f"What the pod keeps in hostPath volumes stays on {pod.node}.")
-    if isinstance(workload, Job):
-        counted = "" if workload.on_disruption == "Ignore" else ", and counts as a failure"
-        yield _warning("job", f"The pod's work so far is lost: it starts over{counted}.")
     if pod.do_not_evict:
         yield _warning(
             "do-not-evict",

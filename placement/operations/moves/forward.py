@@ -254,8 +254,10 @@ def _wait_for_binding(run: MoveRun, pod: LivePod) -> Outcome:
     progress.blocked_from = None
     if leaving:
         return _wait_for_old_pod(run)
-    if run.waited - progress.tried_from > BIND_SECONDS:
-        return abort(run, f"The scheduler did not bind the pod in {BIND_SECONDS:.0f} s.")
+    # A gated pod is bound only once its volumes have been provisioned, which can take minutes.
+    seconds = max(BIND_SECONDS, scene.ready_seconds(run) * (progress.approach.way == "gate"))
+    if run.waited - progress.tried_from > seconds:
+        return abort(run, f"The scheduler did not bind the pod in {seconds:.0f} s.")
     # Not much slower than this, or a nomination misses the scheduler's next try.
     return Wait(f"Waiting for the scheduler to bind {pod.name}.", 0.5)
 
@@ -265,7 +267,7 @@ def lift(run: MoveRun) -> Outcome:
     holds.lift(run.api, operation)
     if run.progress.approach.way == "gate":
         for sibling in pods.marked(run.api, run.request.namespace, operation):
-            if sibling.gated:
+            if not sibling.released:
                 leftovers.give_back(run.api, sibling)
     return Go("ready", "The hold is lifted.")
 

@@ -8,7 +8,7 @@ from placement.access import gate
 from placement.kube import installation
 from placement.kube.api import Json
 from placement.operations.kinds import Asker, Finish, Kind, Note, Outcome, Preview, Step
-from placement.operations.models import Operation
+from placement.operations.models import Operation, State
 from placement.operations.moves import backward, checking, forward
 from placement.operations.moves.shapes import MoveRequest, MoveRun, Progress
 
@@ -94,6 +94,9 @@ class Move(Kind[MoveRequest, Progress]):
         return set()
 
     def unconfirmed(self, request: MoveRequest, preview: Preview) -> list[Note]:
+        if request.strategy not in {None, preview.details["strategy"]}:
+            message = f"The move would no longer be {request.strategy}. {preview.details['why']}"
+            return [Note("strategy", message)]
         if request.confirm_recreate or not preview.details["needs_confirmation"]:
             return []
         message = (
@@ -114,6 +117,14 @@ class Move(Kind[MoveRequest, Progress]):
 
     def interrupt(self, run: MoveRun, ending: Finish) -> Outcome:
         return backward.abort(run, ending.message, ending.state)
+
+    def abandoned(self, operation: Operation, progress: Progress, ending: Finish) -> Finish:
+        if operation.step in {"leave", "report"}:  # All that was left was to say so.
+            return Finish(State(progress.end_state), progress.end_message)
+        if progress.manifest and progress.disturbed:
+            note = backward.manifest_note(operation.id)
+            return Finish(ending.state, f"{ending.message} The pod may not be running. {note}")
+        return ending
 
     def reverse(self, operation: Operation) -> Json | None:
         result = operation.result

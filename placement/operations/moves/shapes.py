@@ -22,6 +22,8 @@ class MoveRequest(Request):
     target: Name
     ready_timeout: Annotated[float, pydantic.Field(gt=0, le=MAX_READY_SECONDS)] | None = None
     confirm_recreate: bool = False
+    strategy: Strategy | None = None
+    """A precondition: the strategy that a preview showed."""
 
 
 class Approach(msgspec.Struct, frozen=True):

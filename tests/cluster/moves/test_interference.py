@@ -211,3 +211,39 @@ def test_it_gives_up_at_once_when_the_scheduler_begins_to_preempt(yard, mover, s
     assert f"preempt pods on {third}" in ended["message"]
     assert yard.counts("web") == {here: 1}
     assert_clean(yard, ended)
+
+
+def test_a_roll_back_keeps_the_replacement_where_only_that_is_ready(yard, mover):
+    here, there = yard.nodes(2)
+    yard.deployment("web", on={here: 1}, spec={"minReadySeconds": 300})
+    [pod] = yard.pods("web")
+    yard.inject("unready", pod=pod["metadata"]["name"])
+    until(lambda: not yard.ready_pods("web"))
+    operation = mover.start(move_body(pod, there))
+    serving = mover.reaches(operation, "ready", "must stay Ready")["result"]["uid"]
+
+    mover.cancel(operation)
+
+    ended = mover.ends(operation, "cancelled")
+    assert uids(yard.ready_pods("web")) == {serving}
+    assert ended["result"]["node"] == there
+    assert [step["name"] for step in ended["steps"] if step["failed"]] == ["ready"]
+    assert_clean(yard, ended)
+
+
+def test_pods_that_were_orphaned_on_purpose_go_on_running(yard, mover):
+    here, there = yard.nodes(2)
+    yard.deployment("web", on={here: 1}, spec={"minReadySeconds": 300})
+    [pod] = yard.pods("web")
+    operation = mover.start(move_body(pod, there))
+    mover.reaches(operation, "ready", "must stay Ready")
+    owner = pod["metadata"]["ownerReferences"][0]["name"]
+    replica_set = f"/apis/apps/v1/namespaces/{yard.namespace}/replicasets/{owner}"
+    with mover.stack.paused("worker"):
+        for path in deployment_path(yard), replica_set:
+            yard.api.delete(path, propagation="Orphan")
+            until(lambda path=path: yard.api.find(path) is None)
+
+    mover.ends(operation, "failed")
+    assert yard.counts("web") == {here: 1, there: 1}
+    assert yard.get_pod(pod["metadata"]["name"])["metadata"]["labels"] == pod["metadata"]["labels"]

@@ -1,7 +1,10 @@
 """Each kind of pod arrives where it was sent."""
 
+import json
+
 from placement.sandbox import manifests
 from tests.support.moving import assert_clean, frozen, move_body, step_names, waiting_volume
+from tests.support.records import PREFERRED
 from tests.support.waiting import until
 
 
@@ -133,7 +136,12 @@ def test_a_pod_with_no_controller_is_made_again_only_when_confirmed(yard, mover,
     unconfirmed = mover.post(move_body(pod, there))
     assert unconfirmed.status_code == 409
     assert "confirm_recreate" in unconfirmed.json()["detail"]
-    moved = mover.run(move_body(pod, there, confirm_recreate=True))
+    with yard.inject("linger", pod="lone"):
+        operation = mover.start(move_body(pod, there, confirm_recreate=True))
+        mover.reaches(operation, "create")
+        saved = json.loads(stack.run("manifest", operation).stdout)
+        assert saved["spec"]["containers"] == pod["spec"]["containers"]
+    moved = mover.ends(operation, "succeeded")
 
     again = yard.get_pod("lone")
     assert again["spec"] == pod["spec"] | {"nodeName": there}
@@ -144,12 +152,11 @@ def test_a_pod_with_no_controller_is_made_again_only_when_confirmed(yard, mover,
 
 def test_a_pod_with_no_controller_that_the_target_rejects_runs_again_elsewhere(yard, mover):
     here, there = yard.nodes(2)
-    pod = yard.pod("lone", node=here)
-    with yard.inject("unready", node=there), yard.inject("reject", node=there):
-        operation = mover.start(move_body(pod, there, confirm_recreate=True))
-        mover.reaches(operation, "recover")
-        yard.api.patch(f"/api/v1/nodes/{there}", {"spec": {"unschedulable": True}})
-        failed = mover.ends(operation, "failed")
+    home = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [here]}]}
+    likes = {"nodeAffinity": {PREFERRED: [{"weight": 100, "preference": home}]}}
+    pod = yard.pod("lone", node=here, affinity=likes)
+    with yard.inject("reject", node=there):
+        failed = mover.run(move_body(pod, there, confirm_recreate=True), "failed")
 
     assert failed["result"]["node"] == here
     assert until(lambda: yard.counts("lone")) == {here: 1}

@@ -27,6 +27,7 @@ export function confirmMove(cluster, request, source) {
     title: `Move ${request.namespace}/${request.pod}`,
     action: "Move pod",
     describe,
+    agreed: ({ details }) => ({ strategy: details.strategy }),
     choices: [
       {
         field: "confirm_recreate",

@@ -126,8 +126,8 @@ function request(operation) {
 function timeline({ steps, state }) {
   // Steps that undo a failure come after the one that failed, so then none can be called good.
   const earlier = state === "succeeded" ? "good" : "info";
-  const items = steps.map(({ title, message, started, finished }, at) => {
-    const tone = at < steps.length - 1 ? earlier : (parts.TONES[state] ?? "info");
+  const items = steps.map(({ title, message, started, finished, failed }, at) => {
+    const tone = failed ? "bad" : at < steps.length - 1 ? earlier : (parts.TONES[state] ?? "info");
     return el(
       "li",
       { class: tone },

@@ -23,6 +23,7 @@ import { banner, notes } from "./notes.js";
  * @property {string | null} started
  * @property {string | null} finished
  * @property {string} message
+ * @property {boolean} failed
  *
  * @typedef {object} Operation
  * @property {string} id
@@ -79,10 +80,11 @@ export function remarks({ refusals, facts }) {
  * @param {(preview: Preview) => Child} [options.describe] shown in place of the summary
  * @param {Choice[]} [options.choices] changing one previews again
  * @param {{element: Element, value: () => object}} [options.more] fields that need no new preview
+ * @param {(preview: Preview) => object} [options.agreed] preconditions that hold it to what was shown
  * @returns {Promise<Operation | null>} null if the user backed out
  */
 export function confirmOperation(cluster, body, options) {
-  const { action = "Apply", describe, choices = [], more, ...frame } = options;
+  const { action = "Apply", describe, choices = [], more, agreed, ...frame } = options;
   const wanted = { ...body };
   const findings = el("div", { class: "stack", "aria-live": "polite" });
   const reason = el("input", {
@@ -101,6 +103,7 @@ export function confirmOperation(cluster, body, options) {
   });
   let key = newKey();
   let latest = 0;
+  let terms = {};
 
   const dialog = openDialog({
     ...frame,
@@ -125,13 +128,14 @@ export function confirmOperation(cluster, body, options) {
   async function submit() {
     try {
       return await request("POST", clusterPath(cluster, "operations"), {
-        body: { ...wanted, ...more?.value(), reason: reason.value },
+        body: { ...wanted, ...terms, ...more?.value(), reason: reason.value },
         headers: { "Idempotency-Key": key },
       });
     } catch (error) {
       // Only a refusal proves that nothing was accepted. After any other failure the same key
       // goes out again, so that a second click cannot act twice.
       if (error instanceof Problem && error.status >= 400 && error.status < 500) key = newKey();
+      if (agreed && error instanceof Problem && error.status === 409) preview();
       throw error;
     }
   }
@@ -156,6 +160,7 @@ export function confirmOperation(cluster, body, options) {
 
   /** @param {Preview} answer */
   function show(answer) {
+    terms = agreed?.(answer) ?? {};
     fill(findings, describe ? describe(answer) : el("p", {}, answer.summary), remarks(answer));
     for (const { choice, box, row } of boxes) row.hidden = !(box.checked || choice.offered(answer));
     const unticked = boxes.some(

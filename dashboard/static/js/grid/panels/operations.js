@@ -75,13 +75,12 @@ export function operationsPanel({ operations }) {
 
 /** @param {Operation} operation */
 function steps(operation) {
-  const active = isActive(operation);
   const { steps, finished: ended, message: outcome } = operation;
   return el(
     "ol",
     { class: "steps" },
-    steps.map(({ title, started, finished, message }) => {
-      const look = finished ? "good" : !started ? "waiting" : active ? "busy" : "bad";
+    steps.map(({ title, started, finished, message, failed }) => {
+      const look = failed ? "bad" : finished ? "good" : "busy";
       const until = finished ?? ended;
       return el(
         "li",
