@@ -8,6 +8,7 @@ import difflib
 import gc
 import os
 import sys
+import tempfile
 from importlib import metadata
 
 import django
@@ -27,6 +28,9 @@ DJANGO_OPTIONS = {
     "--verbosity",
     "--version",
 }
+# Any other setting is meant for a real installation, whose data the demo must never touch.
+DEMO_SETTINGS = {"PODYARD_CACHE_DIR", "PODYARD_CONDA_CHANNEL", "PODYARD_LOG_LEVEL"}
+SETTINGS = ("PODYARD_", "DATABASE_URL", "REDIS_URL")
 
 
 def main() -> None:
@@ -38,7 +42,10 @@ def main() -> None:
     # mirror keeps stopping the watcher for a tenth of a second.
     gc.set_threshold(50_000)
     try:
-        django.setup()
+        if sys.argv[1:2] == ["demo"]:
+            _set_up_demo()
+        else:
+            django.setup()
         _dispatch(sys.argv[1:] or ["--help"])
     except (management.CommandError, HostError, ImproperlyConfigured, KubeError) as error:
         print(f"podyard: {error}", file=sys.stderr)
@@ -52,6 +59,16 @@ def main() -> None:
         # The reader, such as `head`, has had enough. Python would complain again as it flushes.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
+
+
+def _set_up_demo() -> None:
+    for name in os.environ.keys() - DEMO_SETTINGS:
+        if name.startswith(SETTINGS):
+            del os.environ[name]
+    # Loading the settings writes a key. The demo's own data folder comes later, with its cluster.
+    with tempfile.TemporaryDirectory(prefix="podyard-") as folder:
+        os.environ["PODYARD_DATA_DIR"] = folder
+        django.setup()
 
 
 def _dispatch(arguments: list[str]) -> None:

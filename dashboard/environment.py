@@ -112,10 +112,14 @@ def data_dir() -> Path:
     try:
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
-        raise ImproperlyConfigured(
-            f"Cannot use {path} for data: {error.strerror}. Set PODYARD_DATA_DIR to another folder."
-        ) from error
+        raise _unusable(path, error) from error
     return path
+
+
+def _unusable(folder: Path, error: OSError) -> ImproperlyConfigured:
+    return ImproperlyConfigured(
+        f"Cannot use {folder} for data: {error.strerror}. Set PODYARD_DATA_DIR to another folder."
+    )
 
 
 def redis_socket(folder: Path) -> Path:
@@ -137,6 +141,13 @@ def secret_key(folder: Path) -> str:
     """PODYARD_SECRET_KEY, or a key made on the first start and kept in the data folder."""
     if given := text("PODYARD_SECRET_KEY"):
         return given
+    try:
+        return _kept_key(folder)
+    except OSError as error:
+        raise _unusable(folder, error) from error
+
+
+def _kept_key(folder: Path) -> str:
     path = folder / "secret-key"
     if not path.exists():
         # Linked into place whole, so that processes that start together agree on one key.

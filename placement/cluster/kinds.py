@@ -9,19 +9,9 @@ from msgspec import Raw, json
 
 from placement.cluster import records
 from placement.cluster.decoding import nodes, pods, policies, storage, workloads
-from placement.cluster.decoding.shared import NULL, Plain, Wire
+from placement.cluster.decoding.shared import MISSHAPEN, NULL, Plain, Wire
 
 R = TypeVar("R", bound=records.Record)
-
-# What an object of an unexpected shape can raise on its way to a record.
-_MISSHAPEN = (
-    msgspec.DecodeError,
-    ValueError,
-    LookupError,
-    TypeError,
-    AttributeError,
-    RecursionError,
-)
 
 
 class Undecodable(ValueError):
@@ -34,7 +24,7 @@ class Page(Generic[R]):
     resource_version: str
     #: The `continue` parameter for the next page; empty on the last.
     continue_token: str
-    #: One line for each object that was left out, with its name and the cause.
+    #: One line for each object that could not be read, with its name and the cause.
     skipped: list[str]
 
 
@@ -43,7 +33,7 @@ class Event(Generic[R]):
     #: ADDED, MODIFIED, DELETED, BOOKMARK or ERROR.
     type: str
     resource_version: str = ""
-    #: None for a BOOKMARK, an ERROR, and an added or modified object that cannot be read.
+    #: None for a BOOKMARK, an ERROR, and an added or modified object of which nothing is left.
     record: R | None = None
     #: An ERROR's HTTP status.
     code: int = 0
@@ -95,6 +85,7 @@ class Kind(Generic[R]):
         build: Callable[[Any], R],
         *,
         required: bool = False,
+        salvage: Callable[[bytes | Raw], R] | None = None,
     ) -> None:
         #: The resource's plural, as RBAC spells it, and its API group.
         self.name = path.rpartition("/")[2]
@@ -105,6 +96,7 @@ class Kind(Generic[R]):
         #: Without a required kind there is nothing to show; without another, verdicts are unknown.
         self.required = required
         self._build = build
+        self._salvage = salvage
         self._object = json.Decoder(wire)
         self._page = _page_decoder(wire)
 
@@ -114,10 +106,16 @@ class Kind(Generic[R]):
     def decode(self, data: bytes | Raw) -> R:
         try:
             return self._build(self._object.decode(data))
-        except _MISSHAPEN as error:
+        except MISSHAPEN as error:
             name = _outline_of(data).metadata
             where = f"{name.namespace}/{name.name}".strip("/")
             raise Undecodable(f"Cannot read {self.record.__name__} {where}: {error}") from error
+
+    def _stand_in(self, data: Raw) -> R | None:
+        try:
+            return self._salvage(data) if self._salvage else None
+        except MISSHAPEN:
+            return None
 
     def convert(self, item: Mapping[str, Any]) -> R:
         """From an object that is already parsed."""
@@ -128,11 +126,11 @@ class Kind(Generic[R]):
         try:
             page = self._page.decode(data)
             found = [self._build(item) for item in page.items or ()]
-        except _MISSHAPEN:
+        except MISSHAPEN:
             # Reading each object apart takes a second pass, so only a page with a fault gets it.
             try:
                 page = _raw_page.decode(data)
-            except _MISSHAPEN as error:
+            except MISSHAPEN as error:
                 raise Undecodable(f"The answer is not a list of {self.name}: {error}") from error
             found = []
             for item in page.items or ():
@@ -140,12 +138,14 @@ class Kind(Generic[R]):
                     found.append(self.decode(item))
                 except Undecodable as error:
                     skipped.append(str(error))
+                    if (stand_in := self._stand_in(item)) is not None:
+                        found.append(stand_in)
         return Page(found, page.metadata.resource_version, page.metadata.token, skipped)
 
     def decode_event(self, line: bytes) -> Event[R]:
         try:
             event = _event.decode(line)
-        except _MISSHAPEN as error:
+        except MISSHAPEN as error:
             raise Undecodable(f"The watch of {self.name} sent no event: {error}") from error
         if event.type in ("BOOKMARK", "ERROR"):
             outline = _outline_of(event.object)
@@ -157,14 +157,14 @@ class Kind(Generic[R]):
         except Undecodable as error:
             # A name is enough to forget the last version that could be read.
             gone = self.record(name=name.name, namespace=name.namespace, uid=name.uid)
-            record = gone if event.type == "DELETED" else None
+            record = gone if event.type == "DELETED" else self._stand_in(event.object)
             return Event(event.type, name.resource_version, record, message=str(error))
 
 
 def _outline_of(data: bytes | Raw) -> _Outline:
     try:
         return _outline.decode(data)
-    except _MISSHAPEN:
+    except MISSHAPEN:
         return _Outline()
 
 
@@ -175,7 +175,9 @@ def _workload(path: str, record: type[workloads.W]) -> Kind[workloads.W]:
 _STORAGE = "/apis/storage.k8s.io/v1"
 
 NODES = Kind("/api/v1/nodes", records.Node, nodes.WireNode, nodes.node, required=True)
-PODS = Kind("/api/v1/pods", records.Pod, pods.WirePod, pods.pod, required=True)
+PODS = Kind(
+    "/api/v1/pods", records.Pod, pods.WirePod, pods.pod, required=True, salvage=pods.salvage
+)
 KINDS: tuple[Kind[Any], ...] = (
     NODES,
     PODS,

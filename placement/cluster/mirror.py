@@ -45,6 +45,7 @@ class View:
         self._on_node: Index[str, _Key, Pod] = Index(below._on_node if below else None)
         self._requested: Index[str, str, int] = Index(below._requested if below else None)
         self._nominated: Index[str, _Key, Pod] = Index(below._nominated if below else None)
+        self._undecodable: Index[str, _Key, Pod] = Index(below._undecodable if below else None)
         self._owned: Index[str, _Key, Pod] = Index(below._owned if below else None)
         self._claiming: Index[_Key, _Key, Pod] = Index(below._claiming if below else None)
         self._mounts: Index[str, tuple[_Key, str], None] = Index(below._mounts if below else None)
@@ -115,6 +116,10 @@ class View:
     def nominated(self) -> dict[str, Collection[Pod]]:
         """Pending pods by the node that has been promised to them."""
         return {node: pods.values() for node, pods in self._nominated.buckets().items() if pods}
+
+    def undecodable(self) -> dict[str, Collection[Pod]]:
+        """By node, the placed pods whose specs could not be read."""
+        return {node: pods.values() for node, pods in self._undecodable.buckets().items() if pods}
 
     def controller_of(self, record: Pod | Workload) -> Workload | None:
         """Its direct controller, if that is of a built-in kind and still exists."""
@@ -223,6 +228,8 @@ class Draft(View):
             if pod.nominated_node:
                 yield self._nominated, pod.nominated_node
             return
+        if pod.undecodable:
+            yield self._undecodable, pod.node
         spec = pod.spec
         for claim in pod.claims:
             yield self._claiming, (pod.namespace, claim)
@@ -285,6 +292,8 @@ class Draft(View):
 
 def _reach(home: str, term: PodTerm) -> list[tuple[str, ...]]:
     """Where a term's victims are: in which namespaces and, if it asks for one, with which label."""
+    if term.obscure:
+        return [(_ANY_NAMESPACE,)]
     namespaces = term.namespaces or (home,)
     if term.namespace_selector is not None:
         namespaces = (_ANY_NAMESPACE,)

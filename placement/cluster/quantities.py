@@ -15,8 +15,10 @@ _BINARY: dict[str, int] = {
 _DECIMAL = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
 # Two digits of exponent and 64 characters are far past an int64, and keep the arithmetic small.
 _LONGEST = 64
+_EXPONENT_DIGITS = 2
+_LARGEST = 2**63 - 1
 _QUANTITY = re.compile(
-    r"([+-]?(?:\d+\.?\d*|\.\d+))(?:[eE]([+-]?\d{1,2})|([KMGTPE]i|[numkMGTPE]?))", re.ASCII
+    r"([+-]?(?:\d+(?:\.\d*)?|\.\d+))(?:[eE]([+-]?\d+)|([KMGTPE]i|[numkMGTPE]?))", re.ASCII
 )
 
 
@@ -27,7 +29,7 @@ class QuantityError(ValueError):
 def parse(text: str) -> Fraction:
     """The exact value in base units."""
     match = _QUANTITY.fullmatch(text.strip()) if len(text) <= _LONGEST else None
-    if match is None:
+    if match is None or len((match[2] or "").lstrip("+-")) > _EXPONENT_DIGITS:
         raise QuantityError(
             f"{text[:_LONGEST]!r} is not a quantity: write a number with an optional suffix, "
             "such as 5, 0.5, 250m, 1k or 20Gi."
@@ -40,8 +42,16 @@ def parse(text: str) -> Fraction:
 
 @lru_cache(maxsize=4096)
 def thousandths(text: str) -> int:
-    """The value at the precision that the API server stores, in which sums are exact."""
-    return math.ceil(parse(text) * 1000)
+    """The value at the precision that the API server stores, in which sums are exact.
+
+    The API server takes a quantity of any size, such as 1e102. One past an int64 counts as that.
+    """
+    match = _QUANTITY.fullmatch(text.strip())
+    rough = float(f"{match[1]}e{match[2] or 0}") if match else 0.0
+    value = rough if abs(rough) > _LARGEST else parse(text)
+    if abs(value) > _LARGEST:
+        return (_LARGEST if value > 0 else -_LARGEST) * 1000
+    return math.ceil(value * 1000)
 
 
 def from_thousandths(resource: str, value: int) -> int:

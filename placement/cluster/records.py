@@ -23,6 +23,9 @@ HASH_LABEL = "pod-template-hash"
 REVISION_LABEL = "controller-revision-hash"
 HOSTNAME_LABEL = "kubernetes.io/hostname"
 ZONE_LABEL = "topology.kubernetes.io/zone"
+REGION_LABEL = "topology.kubernetes.io/region"
+OLD_ZONE_LABEL = "failure-domain.beta.kubernetes.io/zone"
+OLD_REGION_LABEL = "failure-domain.beta.kubernetes.io/region"
 
 
 class Record(Part, kw_only=True, frozen=True):
@@ -107,6 +110,10 @@ class Pod(Record, kw_only=True, frozen=True):
     do_not_evict: tuple[str, ...] = ()
     #: It does not exist yet, and neither do the claims that will be made with it.
     planned: bool = False
+    #: The Vertical Pod Autoscaler set its requests as it was created.
+    autoscaled: bool = False
+    #: Its spec could not be read, so nobody knows how much room it takes.
+    undecodable: bool = False
 
     @property
     def requests(self) -> Resources:
@@ -148,7 +155,6 @@ class Workload(Record, kw_only=True, frozen=True):
     replicas: int = 0
     current_replicas: int = 0
     ready_replicas: int = 0
-    available_replicas: int = 0
     updated_replicas: int = 0
     #: RollingUpdate, Recreate, OnDelete or "".
     strategy: str = ""
@@ -159,7 +165,10 @@ class Workload(Record, kw_only=True, frozen=True):
     progress_deadline: int | None = None
     #: A paused Deployment or a suspended Job.
     paused: bool = False
-    partition: int = 0
+    #: None for a RollingUpdate with no `rollingUpdate` block, which goes by `old_replicas`.
+    partition: int | None = 0
+    #: How many of a StatefulSet's pods are at `current_revision`, and not terminating.
+    old_replicas: int = 0
     first_ordinal: int = 0
     current_revision: str = ""
     update_revision: str = ""
@@ -209,13 +218,10 @@ class Revision(Record, kw_only=True, frozen=True):
 
 class Budget(Record, kw_only=True, frozen=True):
     selector: Selector = NOTHING
-    min_available: int | str | None = None
     max_unavailable: int | str | None = None
-    always_evicts_unready: bool = False
     disruptions_allowed: int = 0
     current_healthy: int = 0
     desired_healthy: int = 0
-    expected_pods: int = 0
 
 
 class Claim(Record, kw_only=True, frozen=True):
@@ -238,6 +244,8 @@ class Volume(Record, kw_only=True, frozen=True):
     size: int = 0
     volume_mode: str = "Filesystem"
     node_affinity: tuple[NodeTerm, ...] | None = None
+    #: What takes its place, for an in-tree disk, on a node that has migrated to the CSI driver.
+    migrated_affinity: tuple[NodeTerm, ...] | None = None
     #: The CSI driver that attaches it, also for an in-tree disk, and its name there.
     driver: str = ""
     handle: str = ""
@@ -258,6 +266,8 @@ class StorageClass(Record, kw_only=True, frozen=True):
 class CSINode(Record, kw_only=True, frozen=True):
     #: How many volumes each driver can attach.
     limits: Resources = {}
+    #: The drivers that have taken over from an in-tree plugin on this node.
+    migrated: frozenset[str] = frozenset()
 
 
 class CSIDriver(Record, kw_only=True, frozen=True):

@@ -82,6 +82,8 @@ class PodTerm(Part, frozen=True):
     match_label_keys: tuple[str, ...] = ()
     mismatch_label_keys: tuple[str, ...] = ()
     weight: int = 0
+    #: It has a field that Podyard does not know, so it could select any pod.
+    obscure: bool = False
 
 
 class Spread(Part, frozen=True):

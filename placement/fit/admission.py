@@ -1,11 +1,15 @@
 """What the API server and its webhooks make of a pod template."""
 
+from typing import TypeVar
+
 from msgspec.structs import replace
 
 from placement.cluster.mirror import View
 from placement.cluster.quantities import is_extended
 from placement.cluster.records import (
     HOSTNAME_LABEL,
+    REGION_LABEL,
+    ZONE_LABEL,
     LimitRange,
     PriorityClass,
     RuntimeClass,
@@ -22,6 +26,8 @@ from placement.cluster.specs import (
     Toleration,
     with_totals,
 )
+
+T = TypeVar("T")
 
 # The DefaultTolerationSeconds plugin's.
 _DEFAULT_TOLERATIONS = tuple(
@@ -58,6 +64,12 @@ def with_injections(template: PodSpec, running: PodSpec, origin: PodSpec | None)
         ),
         tolerations=template.tolerations + tolerations,
         node_selector={**selector, **template.node_selector},
+        claims=_with_added(template.claims, running.claims, known.claims),
+        ephemeral_claims=_with_added(
+            template.ephemeral_claims, running.ephemeral_claims, known.ephemeral_claims
+        ),
+        inline_disks=_with_added(template.inline_disks, running.inline_disks, known.inline_disks),
+        unknown=_with_added(template.unknown, running.unknown, known.unknown),
     )
     if origin is None:
         return spec
@@ -78,6 +90,42 @@ def with_injections(template: PodSpec, running: PodSpec, origin: PodSpec | None)
     if origin.node_affinity == template.node_affinity and not _pins(running.node_affinity or ()):
         added["node_affinity"] = running.node_affinity
     return replace(spec, **added)
+
+
+def _with_added(
+    template: tuple[T, ...], running: tuple[T, ...], known: tuple[T, ...]
+) -> tuple[T, ...]:
+    return template + tuple(each for each in running if each not in known + template)
+
+
+def with_added_labels(template: Labels, running: Labels, origin: Labels | None) -> Labels:
+    """The template's labels, and those that the pod's controller or a webhook gave it."""
+    # The API server can copy a node's zone and region to a pod, but only as it is bound.
+    dropped = {*(origin or ()), ZONE_LABEL, REGION_LABEL}
+    return {**{key: value for key, value in running.items() if key not in dropped}, **template}
+
+
+def with_autoscaled_sizes(template: PodSpec, running: PodSpec) -> PodSpec:
+    """The template, with the CPU and memory that the Vertical Pod Autoscaler last chose."""
+    earlier = {each.name: each for each in running.containers + running.init_containers}
+
+    def sized(container: Container) -> Container:
+        old = earlier.get(container.name, container)
+        requests, limits = (
+            {name: value for name, value in amounts.items() if name in ("cpu", "memory")}
+            for amounts in (old.requests, old.limits)
+        )
+        return replace(
+            container,
+            requests={**container.requests, **requests},
+            limits={**container.limits, **limits},
+        )
+
+    return replace(
+        template,
+        containers=tuple(map(sized, template.containers)),
+        init_containers=tuple(map(sized, template.init_containers)),
+    )
 
 
 def _pins(terms: tuple[NodeTerm, ...]) -> bool:

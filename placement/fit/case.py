@@ -37,6 +37,9 @@ class Case:
 
         The scheduler filters such a node twice, with and without them, and wants both to pass.
         They count on that node alone, not in the rest of its zone.
+
+        A scheduler counts only the pods of its own profiles. Which names are profiles of one
+        scheduler is in a configuration that Podyard cannot read, so all count here.
         """
         pod = self.pod
         return {

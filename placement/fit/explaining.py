@@ -5,13 +5,23 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from placement.cluster.mirror import View
 from placement.cluster.quantities import describe, phrase
 from placement.cluster.records import Pod
-from placement.cluster.specs import DEFAULT_SCHEDULER
+from placement.cluster.selectors import Selector
+from placement.cluster.specs import DEFAULT_SCHEDULER, NodeTerm, Toleration
+from placement.fit.case import Case
+from placement.fit.judging import apply_rules
+from placement.fit.rules import node_affinity, node_selector, taints
 from placement.fit.verdicts import UNKNOWN, Reason, Verdict
 
 _MOST_CAUSES = 6
+# Trying a remedy can take a count over the whole cluster.
+_MOST_TRIED = 10
+# To lift one of these changes which nodes count in a spread, or which domain the node is in.
+_RESHAPING = {node_selector.NAME, node_affinity.NAME, taints.NAME}
 
 
 class Remedy(Struct, frozen=True):
@@ -43,18 +53,39 @@ def summary(verdicts: Collection[Verdict]) -> str:
     return f"{text}: {'; '.join(parts)}." if parts else f"{text}."
 
 
-def remedies(verdicts: Collection[Verdict], most: int = 3) -> list[Remedy]:
+def remedies(view: View, pod: Pod, verdicts: Collection[Verdict], most: int = 3) -> list[Remedy]:
     """The smallest changes that would each open a node. There are none while a node fits."""
     if any(each.fits for each in verdicts):
         return []
-    curable = (each for each in verdicts if all(reason.remedy for reason in each.reasons))
-    best = heapq.nsmallest(most, curable, key=lambda v: (sum(r.effort for r in v.reasons), v.node))
+    tried = [_tried(view, pod, each) for each in _easiest(verdicts, _MOST_TRIED)]
     found: dict[str, Remedy] = {}
-    for each in best:
+    for each in _easiest(tried, most):
         changes = dict.fromkeys(r.remedy.replace("{node}", each.node) for r in each.reasons)
         message = ", and ".join(changes)
         found.setdefault(message, Remedy(each.node, message))
     return list(found.values())
+
+
+def _easiest(verdicts: Collection[Verdict], most: int) -> list[Verdict]:
+    curable = (each for each in verdicts if all(reason.remedy for reason in each.reasons))
+    return heapq.nsmallest(most, curable, key=lambda v: (sum(r.effort for r in v.reasons), v.node))
+
+
+def _tried(view: View, pod: Pod, verdict: Verdict) -> Verdict:
+    """With the reasons that would stand once the node's labels and the pod's reach are mended."""
+    lifted = tuple(each for each in verdict.reasons if each.rule in _RESHAPING)
+    if not lifted:
+        return verdict
+    node, spec = view.nodes[verdict.node], pod.spec
+    if not node_affinity.allows(spec, node):
+        here = NodeTerm(fields=Selector.from_labels({"metadata.name": node.name}))
+        spec = replace(spec, node_affinity=(*(spec.node_affinity or ()), here))
+    if any(each.rule == taints.NAME for each in lifted):
+        added = (Toleration(t.key, "Equal", t.value, t.effect) for t in taints.reported(spec, node))
+        spec = replace(spec, tolerations=(*spec.tolerations, *added))
+    draft = view.what_if(put=[replace(node, labels={**node.labels, **spec.node_selector})])
+    left = apply_rules(Case.open(draft, replace(pod, spec=spec), [node.name]))[node.name]
+    return replace(verdict, reasons=lifted + left.reasons)
 
 
 def notes(pod: Pod, judged: Pod) -> Iterator[Reason]:
@@ -72,6 +103,12 @@ def notes(pod: Pod, judged: Pod) -> Iterator[Reason]:
     ]
     if changes:
         yield Reason("replacement", f"Its replacement will ask for {', and '.join(changes)}.")
+    if pod.autoscaled and pod.node:
+        yield Reason(
+            "autoscaled",
+            "The Vertical Pod Autoscaler set its requests. Its replacement is judged at the same "
+            "size, and may be given another.",
+        )
     if pod.nominated_node and not pod.node:
         yield Reason(
             "nominated", f"It is nominated to {pod.nominated_node}, and waits for room there."

@@ -15,13 +15,6 @@ from placement.cluster.records import (
 )
 from placement.fit import admission
 
-# Labels that a controller gives each pod on top of its template's.
-_PER_POD = (
-    "statefulset.kubernetes.io/pod-name",
-    "apps.kubernetes.io/pod-index",
-    "batch.kubernetes.io/job-completion-index",
-)
-
 
 def replacement(view: View, pod: Pod) -> Pod:
     """A planned pod with no node. A pending pod needs none, and is returned as it is.
@@ -46,10 +39,14 @@ def replacement(view: View, pod: Pod) -> Pod:
     if controller is None:
         return successor
     template = _next_template(view, controller, pod)
-    labels = {**template.labels, **{key: pod.labels[key] for key in _PER_POD if key in pod.labels}}
     source = _origin(view, controller, pod)
+    labels = admission.with_added_labels(
+        template.labels, pod.labels, source.labels if source else None
+    )
     origin = source.spec if source else None
     spec = admission.with_injections(template.spec, pod.spec, origin)
+    if pod.autoscaled:
+        spec = admission.with_autoscaled_sizes(spec, pod.spec)
     spec = admission.admit(
         view, pod.namespace, Template(labels, spec), admission.additions(pod.spec, origin)
     )
@@ -61,7 +58,7 @@ def _next_template(view: View, controller: Workload, pod: Pod) -> Template:
         return controller.template
     ordinal, revision = pod.name.rpartition("-")[2], controller.update_revision
     template = controller.template
-    if ordinal.isdecimal() and int(ordinal) < controller.first_ordinal + controller.partition:
+    if ordinal.isdecimal() and int(ordinal) < controller.first_ordinal + _kept_old(controller, pod):
         revision = controller.current_revision
         if revision != controller.update_revision:
             template = _revision(view, pod.namespace, revision) or Template(pod.labels, pod.spec)
@@ -70,6 +67,15 @@ def _next_template(view: View, controller: Workload, pod: Pod) -> Template:
     return Template(
         {**template.labels, REVISION_LABEL: revision}, replace(template.spec, claims=claims)
     )
+
+
+def _kept_old(controller: StatefulSet, pod: Pod) -> int:
+    """How many of the lowest ordinals come back at the current revision, once the pod has gone."""
+    if controller.partition is not None:
+        return controller.partition
+    # The status stops counting a pod as it terminates, which is before its successor is made.
+    counted = not pod.terminating and pod.labels.get(REVISION_LABEL) == controller.current_revision
+    return controller.old_replicas - counted
 
 
 def _origin(view: View, controller: Workload, pod: Pod) -> Template | None:

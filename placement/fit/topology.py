@@ -49,6 +49,11 @@ def place(key: str, value: str) -> str:
     return "on this node" if key == HOSTNAME_LABEL else f"in {noun(key)} {value}"
 
 
+def leaving(key: str, value: str) -> str:
+    """For a remedy: the pods in the way may be on any node of the domain."""
+    return "away from {node}" if key == HOSTNAME_LABEL else f"out of {noun(key)} {value}"
+
+
 def noun(key: str) -> str:
     return "node" if key == HOSTNAME_LABEL else key.rpartition("/")[2]
 

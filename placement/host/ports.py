@@ -23,10 +23,11 @@ def listen(host: str, port: int) -> socket.socket:
         return server
     except (OSError, UnicodeError) as error:
         code = getattr(error, "errno", None)
+        how = "with --port (with make, PORT=N)"
         if code == errno.EADDRINUSE:
-            message = f"Port {port} is taken. Stop what uses it, or choose another with --port."
+            message = f"Port {port} is taken. Stop what uses it, or choose another {how}."
         elif code == errno.EACCES:
-            message = f"This user may not listen on port {port}. Choose another with --port."
+            message = f"This user may not listen on port {port}. Choose another {how}."
         else:
             message = f"{host!r} is not an address of this machine. Choose another with --host."
         raise HostError(message) from error

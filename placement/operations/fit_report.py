@@ -87,7 +87,7 @@ def fit(
         summary=explaining.summary(verdicts) if pending else None,
         remedies=[
             FitRemedy(each.node, each.message)
-            for each in (explaining.remedies(verdicts) if pending else ())
+            for each in (explaining.remedies(view, pod, verdicts) if pending else ())
         ],
         nodes=[
             NodeFit(

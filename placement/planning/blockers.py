@@ -172,5 +172,8 @@ class Blockers:
         return [
             f"No moves within the limits make room for {whom}{staying}.",
             explaining.summary(verdicts),
-            *(f"It would fit with {each.message}." for each in explaining.remedies(verdicts)),
+            *(
+                f"It would fit with {each.message}."
+                for each in explaining.remedies(self.view, pod, verdicts)
+            ),
         ]

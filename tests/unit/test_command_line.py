@@ -52,9 +52,28 @@ def test_a_taken_port_is_one_line_with_the_way_out(podyard, command):
     port = ports.free_port()
     with ports.listen("127.0.0.1", port):
         line = only_line(podyard(command, f"--port={port}"))
-    assert (
-        line == f"podyard: Port {port} is taken. Stop what uses it, or choose another with --port."
+    assert line == (
+        f"podyard: Port {port} is taken. Stop what uses it, or choose another with --port "
+        "(with make, PORT=N)."
     )
+
+
+def test_the_demo_gets_past_settings_that_are_not_meant_for_it(podyard, tmp_path):
+    stray = {"DATABASE_URL": "mysql://", "REDIS_URL": "nonsense", "PODYARD_READ_ONLY": "perhaps"}
+    port = ports.free_port()
+    with ports.listen("127.0.0.1", port):
+        assert f"Port {port} is taken" in only_line(podyard("demo", f"--port={port}", **stray))
+    assert not (tmp_path / "data").exists()
+
+
+def test_a_data_folder_that_cannot_take_the_key_is_one_line(podyard, tmp_path):
+    folder = tmp_path / "data"
+    folder.mkdir()
+    # Root writes whatever the mode, and is stopped by the link instead.
+    (folder / "secret-key").symlink_to("nowhere")
+    folder.chmod(0o500)
+    line = only_line(podyard("token", "create", "ci", "--role=viewer"))
+    assert line.startswith(f"podyard: Cannot use {folder} for data: ")
 
 
 def test_a_number_out_of_range_is_refused_with_the_range(podyard):

@@ -5,8 +5,9 @@ import pytest
 
 from placement.cluster import kinds, records
 from placement.cluster.kinds import PODS, Undecodable
+from placement.fit.judging import judge
 from placement.sandbox import manifests
-from tests.support.records import container, decode, pod, workload
+from tests.support.records import container, decode, pod, three_zones, workload
 
 APP = container("app", "300m")
 SIDECAR = container("proxy", "200m", sidecar=True)
@@ -132,7 +133,7 @@ def test_siblings_share_their_parts_and_let_their_page_go():
 def test_an_object_that_cannot_be_read_does_not_lose_its_page(spec):
     broken = {"metadata": {"name": "odd", "namespace": "shop"}, "spec": spec}
     result = PODS.decode_page(page(sibling("one"), broken, sibling("two"), **{"continue": "more"}))
-    assert [each.name for each in result.records] == ["one", "two"]
+    assert [each.name for each in result.records if not each.undecodable] == ["one", "two"]
     assert (result.resource_version, result.continue_token) == ("7", "more")
     assert [line.partition(":")[0] for line in result.skipped] == ["Cannot read Pod shop/odd"]
 
@@ -200,3 +201,29 @@ def test_policies_keep_what_a_move_must_know():
     hard = {"requests.cpu": "2", "limits.memory": "1Ki", "pods": "3"}
     quota = decode(records.Quota, "q", spec={"hard": hard})
     assert quota.hard == {"requests.cpu": 2000, "limits.memory": 1024, "pods": 3}
+
+
+def test_a_pod_with_a_vast_limit_still_takes_its_room():
+    resources = {"requests": {"memory": "1Gi"}, "limits": {"memory": "1e102"}}
+    record = pod("web", containers=[{"name": "app", "resources": resources}])
+    assert (record.requests, record.limits) == ({"memory": 2**30}, {"memory": 2**63 - 1})
+
+
+@pytest.mark.parametrize(
+    ("labels", "phase", "verdict"),
+    [({"a": "b"}, "Running", "unknown"), (7, "Running", "unknown"), ({}, "Failed", "fits")],
+)
+def test_a_pod_that_cannot_be_read_makes_its_node_unknown(labels, phase, verdict):
+    broken = {
+        "metadata": {"name": "odd", "namespace": "secret", "labels": labels},
+        "spec": {"nodeName": "a", "containers": [container("app", "lots")]},
+        "status": {"phase": phase},
+    }
+    [listed] = PODS.decode_page(page(broken)).records
+    assert event("MODIFIED", broken).record == listed
+    view = three_zones(listed)
+    verdicts = judge(view, pod("web"))
+    assert [each.verdict for each in verdicts.values()] == [verdict, "fits", "fits"]
+    assert "secret" not in repr([each.shown_to({"shop"}) for each in verdicts["a"].reasons])
+    assert judge(view, listed)["b"].verdict == "unknown"
+    assert judge(view.what_if(gone=[listed]), pod("web"))["a"].fits

@@ -5,7 +5,7 @@ from placement.fit import explaining
 from placement.fit.judging import judge
 from placement.fit.verdicts import Lines
 from placement.sandbox.manifests import ZONE
-from tests.support.records import PREFERRED, node, pod, spread, term, three_zones
+from tests.support.records import PREFERRED, apart_from, node, pod, spread, term, three_zones
 
 SLOT = "example.com/slot"
 
@@ -96,22 +96,24 @@ def test_a_pending_pod_is_told_why_and_the_smallest_change_which_then_works():
         f"0 of 3 nodes fit: too little {SLOT} (3 nodes); too little memory (2 nodes); "
         "a cordon (1 node)."
     )
-    assert [each.message for each in explaining.remedies(verdicts)] == [
+    assert [each.message for each in explaining.remedies(view, waiting, verdicts)] == [
         f"one more {SLOT} on c",
         f"2 GiB more free memory on b, and one more {SLOT} on b",
         f"uncordoning a, and 2 GiB more free memory on a, and one more {SLOT} on a",
     ]
     mended = judge(view.what_if(put=[node("c", resources={SLOT: "2"})]), waiting).values()
     assert explaining.summary(mended).startswith("1 of 3 nodes fits")
-    assert explaining.remedies(mended) == []
+    assert explaining.remedies(view, waiting, mended) == []
 
 
 def test_no_remedy_is_promised_where_the_verdict_would_stay_unknown():
-    verdicts = judge(three_zones(node("a", cpu="1m")), pod("web", resourceClaims=[{"name": "gpu"}]))
+    view = three_zones(node("a", unschedulable=True))
+    waiting = pod("web", resourceClaims=[{"name": "gpu"}])
+    verdicts = judge(view, waiting)
     assert explaining.summary(verdicts.values()).startswith(
         "0 of 3 nodes fit, and 2 cannot be judged"
     )
-    assert explaining.remedies(verdicts.values()) == []
+    assert explaining.remedies(view, waiting, verdicts.values()) == []
 
 
 def test_a_pod_of_another_scheduler_gets_the_default_verdicts_and_a_note():
@@ -119,3 +121,32 @@ def test_a_pod_of_another_scheduler_gets_the_default_verdicts_and_a_note():
     assert judge(three_zones(), waiting)["a"].fits
     [note] = explaining.notes(waiting, waiting)
     assert note.message.startswith("Its scheduler is volcano. These are the default scheduler's")
+
+
+POOL = {"nodeSelector": {"pool": "x"}}
+REMEDIES = {
+    "a pod bigger than any node": ([], {"cpu": "200"}, []),
+    "another architecture": ([], {"nodeSelector": {"kubernetes.io/arch": "s390x"}}, []),
+    "another zone": ([], {"nodeSelector": {ZONE: "z"}}, []),
+    "a label": ([], POOL, [f"the label pool=x on {name}" for name in "abc"]),
+    "a label that puts the node in a shunned domain": (
+        [node("c", cpu="1m", labels={"pool": "x"}), node("b", cpu="1m"), pod("db", "c")],
+        {**POOL, "affinity": apart_from(term("db", "pool"))},
+        ["the label pool=x on a, and moving the pods with app=db out of pool x"],
+    ),
+    "a label that makes the node's pods count in a spread": (
+        [node("c", zone="c", cpu="1m", labels={"pool": "x"}), pod("web-1", "a")],
+        {**POOL, "topologySpreadConstraints": spread("web")},
+        [
+            "the label pool=x on b",
+            f"the label pool=x on a, and a maxSkew of 2 for {ZONE}, to allow a",
+        ],
+    ),
+}
+
+
+@pytest.mark.parametrize(("records", "fields", "expected"), REMEDIES.values(), ids=REMEDIES)
+def test_a_remedy_is_possible_and_enough(records, fields, expected):
+    view, waiting = three_zones(*records), pod("web", **fields)
+    found = explaining.remedies(view, waiting, judge(view, waiting).values())
+    assert [each.message for each in found] == expected

@@ -31,7 +31,7 @@ def deployed(nodes, *others, running=None, **options):
     deployment = workload(Deployment, "web", template)
     replica_set = workload(ReplicaSet, "web-abc", template, owner=deployment)
     pods = [
-        pod(f"web-{number}", on, owner=replica_set, labels=HASH, **options | (running or {}))
+        pod(f"web-{number}", on, owner=replica_set, **{"labels": HASH} | options | (running or {}))
         for number, on in enumerate(nodes)
     ]
     return three_zones(deployment, replica_set, *pods, *others), pods[0]
@@ -173,3 +173,43 @@ def test_a_pod_with_no_controller_is_judged_as_it_is():
         ("blocked", False),
         ("fits", False),
     ]
+
+
+def test_a_label_that_a_webhook_added_still_repels():
+    shuns_mesh = term("x") | {"labelSelector": {"matchLabels": {"mesh": "on"}}}
+    running = {"labels": {**HASH, "mesh": "on", ZONE: "a"}}
+    view, old = deployed("a", pod("db", "b", affinity=apart_from(shuns_mesh)), running=running)
+    assert ways(view, old) == {"b": "blocked", "c": "fits"}
+    assert ZONE not in replacement(view, old).labels
+
+
+def test_a_claim_that_a_webhook_added_is_needed_again():
+    volumes = [{"name": "cache", "persistentVolumeClaim": {"claimName": "cache"}}]
+    assert replacement(*deployed("a", running={"volumes": volumes})).claims == ("cache",)
+
+
+def test_a_pod_that_the_vertical_autoscaler_sized_keeps_its_size():
+    running = {"cpu": "8", "annotations": {"vpaUpdates": "Pod resources updated by web"}}
+    view, old = deployed("a", node("b", cpu="2"), cpu="1", running=running)
+    assert ways(view, old) == {"b": "blocked", "c": "fits"}
+    assert [each.rule for each in explaining.notes(old, replacement(view, old))] == ["autoscaled"]
+
+
+@pytest.mark.parametrize(
+    ("strategy", "revisions"),
+    [
+        ({"type": "RollingUpdate"}, ["old", "old", "new", "new"]),
+        ({"type": "RollingUpdate", "rollingUpdate": {}}, ["new"] * 4),
+        ({"type": "OnDelete"}, ["new"] * 4),
+    ],
+)
+def test_with_no_partition_the_count_of_old_pods_serves_as_one(strategy, revisions):
+    status = {"currentRevision": "old", "updateRevision": "new", "currentReplicas": 3}
+    template, key = manifests.template("db"), "controller-revision-hash"
+    owner = workload(StatefulSet, "db", template, status=status, updateStrategy=strategy)
+    pods = [
+        pod(f"db-{ordinal}", "a", owner=owner, labels={key: revision})
+        for ordinal, revision in enumerate(["old", "old", "old", "new"])
+    ]
+    view = three_zones(owner, *pods)
+    assert [replacement(view, each).labels[key] for each in pods] == revisions

@@ -363,3 +363,15 @@ def test_a_reason_names_a_pod_only_to_readers_of_its_namespace(theirs, ours):
     assert "a pod of another namespace" in hidden.message
     assert "secret" not in repr(hidden)
     assert "payroll" not in repr(hidden)
+
+
+@pytest.mark.parametrize("namespace", ["shop", "other"])
+def test_an_unknown_field_in_another_pods_anti_affinity_could_select_any_pod(namespace):
+    other = pod("db", "a", namespace=namespace, affinity=apart_from(term("x", matchCel="true")))
+    verdicts = judge(three_zones(other), pod("web"))
+    assert [each.verdict for each in verdicts.values()] == ["unknown", "fits", "fits"]
+
+
+def test_room_promised_by_another_scheduler_is_taken_too():
+    nominated = pod("big", memory="100Gi", schedulerName="second-profile", status=TO_A)
+    assert judge(three_zones(nominated), pod("web", memory="100Gi"))["a"].verdict == "blocked"

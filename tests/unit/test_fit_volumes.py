@@ -22,6 +22,7 @@ TEN = {"resources": {"requests": {"storage": "10Gi"}}}
 
 def volume(name, where=None, *, labels=None, size="10Gi", **spec):
     spec = {"csi": {"driver": "disk", "volumeHandle": name}, "capacity": {"storage": size}, **spec}
+    spec = {key: value for key, value in spec.items() if value is not None}
     if where:
         expressions = [{"key": k, "operator": "In", "values": [v]} for k, v in where.items()]
         spec["nodeAffinity"] = {
@@ -229,3 +230,30 @@ def test_a_volume_shared_with_a_pod_on_another_node_is_a_warning():
         "warning",
     )
     assert verdicts["c"].rank == 1
+
+
+EBS_ZONE = "topology.ebs.csi.aws.com/zone"
+OLD_REGION = "failure-domain.beta.kubernetes.io/region"
+IN_TREE = {
+    "an old zone and region": ({OLD_ZONE: "a", OLD_REGION: "eu"}, None, "aws-ebs", "a"),
+    "a zone": ({ZONE: "a"}, None, "aws-ebs", "a"),
+    "only a label": (None, {OLD_ZONE: "a__b"}, "aws-ebs", "a"),
+    "an old zone, where only another plugin has migrated": ({OLD_ZONE: "a"}, None, "gce-pd", ""),
+    "a zone, where only another plugin has migrated": ({ZONE: "a"}, None, "gce-pd", "ab"),
+}
+
+
+@pytest.mark.parametrize(("where", "labels", "plugin", "fitting"), IN_TREE.values(), ids=IN_TREE)
+def test_an_in_tree_disk_goes_by_its_drivers_zone_once_migrated(where, labels, plugin, fitting):
+    """Node b is in the zone, but has no driver to label it."""
+    region = {"topology.kubernetes.io/region": "eu"}
+    notes = {"storage.alpha.kubernetes.io/migrated-plugins": f"other,kubernetes.io/{plugin}"}
+    view = three_zones(
+        *bound("data", where, labels=labels, csi=None, awsElasticBlockStore={"volumeID": "v"}),
+        *(node(name, zone=name, labels={EBS_ZONE: name, **region}) for name in "ac"),
+        node("b", zone="a", labels=region),
+        *(decode(CSINode, name, metadata={"annotations": notes}) for name in "abc"),
+    )
+    assert "".join(name for name, v in judge(view, using("data")).items() if v.fits) == fitting
+    view.mark_unreadable(kind_of(CSINode), "forbidden")
+    assert judge(view, using("data"))["a"].verdict == "unknown"

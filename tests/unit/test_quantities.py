@@ -1,6 +1,6 @@
 import pytest
 
-from placement.cluster.quantities import QuantityError, amount, describe, is_extended, phrase
+from placement.cluster.quantities import QuantityError, amount, describe, is_extended, parse, phrase
 
 
 @pytest.mark.parametrize(
@@ -44,14 +44,19 @@ def test_amounts_are_exact_and_round_up(resource, text, expected):
         "1e3Gi",
         "1.2.3",
         "٣",
-        "1e999999999",
-        "9" * 5000,
     ],
     ids=lambda text: text[:12],
 )
 def test_what_kubernetes_refuses_is_refused_with_the_form_wanted(text):
     with pytest.raises(QuantityError, match="250m, 1k or 20Gi"):
         amount("memory", text)
+
+
+@pytest.mark.parametrize("text", ["1e102", "1e999999999", "9" * 5000], ids=lambda text: text[:12])
+def test_a_vast_quantity_is_clamped_from_the_cluster_and_refused_from_a_user(text):
+    assert (amount("memory", text), amount("memory", f"-{text}")) == (2**63 - 1, 1 - 2**63)
+    with pytest.raises(QuantityError):
+        parse(text)
 
 
 @pytest.mark.parametrize(

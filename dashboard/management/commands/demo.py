@@ -3,7 +3,6 @@ import os
 import shlex
 import time
 from argparse import ArgumentParser
-from pathlib import Path
 from typing import Any
 
 from django.core.management import BaseCommand
@@ -17,10 +16,6 @@ from placement.kube.errors import KubeError
 from placement.sandbox.cluster import Sandbox
 from placement.sandbox.control_plane import ControlPlane
 from placement.sandbox.scenes import churn, large, small
-
-# Any other setting is meant for a real installation, whose data the demo must never touch.
-KEPT_SETTINGS = {"PODYARD_CACHE_DIR", "PODYARD_CONDA_CHANNEL", "PODYARD_LOG_LEVEL"}
-OTHER_SETTINGS = ("PODYARD_", "DATABASE_URL", "REDIS_URL")
 
 
 class Command(BaseCommand):
@@ -57,7 +52,8 @@ class Command(BaseCommand):
             own = {"KUBECONFIG": sandbox.kubeconfig, "PODYARD_DATA_DIR": sandbox.folder / "data"}
             exports = " ".join(f"{name}={shlex.quote(str(path))}" for name, path in own.items())
             self._say(f"For kubectl and podyard in another shell: export {exports}")
-            up = serving.podyard("up", f"--port={port}", env=_environment(own))
+            env = os.environ | {name: str(path) for name, path in own.items()}
+            up = serving.podyard("up", f"--port={port}", env=env)
             try:
                 _keep_busy(sandbox, up, pods=1 + (nodes or 0) // 50)
             finally:
@@ -66,15 +62,6 @@ class Command(BaseCommand):
     def _say(self, line: str) -> None:
         self.stdout.write(line)
         self.stdout.flush()
-
-
-def _environment(own: dict[str, Path]) -> dict[str, str]:
-    env = {
-        name: value
-        for name, value in os.environ.items()
-        if name in KEPT_SETTINGS or not name.startswith(OTHER_SETTINGS)
-    }
-    return env | {name: str(path) for name, path in own.items()}
 
 
 def _keep_busy(sandbox: Sandbox, up: children.Child, pods: int) -> None:

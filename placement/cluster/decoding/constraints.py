@@ -80,6 +80,7 @@ def _pod_term(term: Object, weight: int = 0) -> PodTerm:
         tuple(term.get("matchLabelKeys") or ()),
         tuple(term.get("mismatchLabelKeys") or ()),
         weight,
+        obscure=any(_unknown(term, "affinity", {})),
     )
 
 

@@ -1,5 +1,6 @@
 """Pods and pod templates: nearly all of the bytes that a watcher reads."""
 
+from contextlib import suppress
 from sys import intern
 
 from msgspec import Raw, field, json, to_builtins
@@ -7,6 +8,7 @@ from msgspec.structs import replace
 
 from placement.cluster.decoding import constraints, storage
 from placement.cluster.decoding.shared import (
+    MISSHAPEN,
     NULL,
     Metadata,
     Object,
@@ -127,6 +129,7 @@ class _Status(Wire):
 
 class _Annotations(Wire):
     mirror: str | None = field(default=None, name="kubernetes.io/config.mirror")
+    vpa_updates: str | None = None
     safe: str = field(default="", name="cluster-autoscaler.kubernetes.io/safe-to-evict")
     do_not_disrupt: str = field(default="", name="karpenter.sh/do-not-disrupt")
     do_not_evict: str = field(default="", name="karpenter.sh/do-not-evict")
@@ -335,4 +338,39 @@ def pod(wire: WirePod) -> Pod:
         waiting=waiting,
         static=notes is not None and notes.mirror is not None,
         do_not_evict=_do_not_evict(notes) if notes else (),
+        autoscaled=notes is not None and notes.vpa_updates is not None,
+    )
+
+
+class _Whereabouts(Wire):
+    """The little that is read of each of an undecodable pod's three parts."""
+
+    name: str = ""
+    namespace: str = ""
+    uid: str = ""
+    node_name: str = ""
+    phase: str = "Pending"
+
+
+class _Remains(Wire):
+    metadata: _Whereabouts
+    spec: _Whereabouts
+    status: _Whereabouts = field(default_factory=_Whereabouts)
+
+
+class _OnlyMetadata(Wire):
+    metadata: _PodMetadata
+
+
+_UNREAD = PodSpec(unknown=(Unknown("spec", "a value"),))
+
+
+def salvage(data: bytes | Raw) -> Pod:
+    """What stands in for a pod that cannot be read. Without it, its node would look emptier."""
+    wire = json.decode(data, type=_Remains)
+    known = Pod(name=wire.metadata.name, namespace=wire.metadata.namespace, uid=wire.metadata.uid)
+    with suppress(*MISSHAPEN):
+        known = pod(WirePod(json.decode(data, type=_OnlyMetadata).metadata))
+    return replace(
+        known, node=wire.spec.node_name, phase=wire.status.phase, spec=_UNREAD, undecodable=True
     )

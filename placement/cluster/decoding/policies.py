@@ -31,13 +31,10 @@ def budget(wire: Plain) -> Budget:
     return Budget(
         **identity(wire.metadata),
         selector=Selector.from_object(wire.spec.get("selector")),
-        min_available=wire.spec.get("minAvailable"),
         max_unavailable=wire.spec.get("maxUnavailable"),
-        always_evicts_unready=wire.spec.get("unhealthyPodEvictionPolicy") == "AlwaysAllow",
         disruptions_allowed=wire.status.get("disruptionsAllowed", 0),
         current_healthy=wire.status.get("currentHealthy", 0),
         desired_healthy=wire.status.get("desiredHealthy", 0),
-        expected_pods=wire.status.get("expectedPods", 0),
     )
 
 

@@ -11,7 +11,7 @@ from functools import lru_cache
 from sys import intern
 from typing import Any, TypedDict, TypeVar
 
-from msgspec import Raw, Struct, json
+from msgspec import DecodeError, Raw, Struct, json
 
 from placement.cluster.records import Owner
 from placement.cluster.selectors import Labels
@@ -20,6 +20,8 @@ T = TypeVar("T")
 Object = dict[str, Any]
 
 NULL = Raw(b"null")
+#: What an object of an unexpected shape can raise on its way to a record.
+MISSHAPEN = (DecodeError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
 def cached(function: Callable[[bytes], T]) -> Callable[[bytes], T]:

@@ -1,5 +1,6 @@
 """Claims, volumes, storage classes and what CSI drivers report."""
 
+from placement.cluster.decoding import migration
 from placement.cluster.decoding.constraints import node_terms
 from placement.cluster.decoding.shared import (
     Metadata,
@@ -27,6 +28,7 @@ from placement.cluster.specs import ClaimSpec
 _OLD_CLASS = "volume.beta.kubernetes.io/storage-class"
 _DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
 _OLD_DEFAULT_CLASS = "storageclass.beta.kubernetes.io/is-default-class"
+_MIGRATED_PLUGINS = "storage.alpha.kubernetes.io/migrated-plugins"
 # In-tree disks are attached by CSI drivers, and count against their limits: the volume's field,
 # the field that names the disk, the old provisioner, and the driver.
 _MIGRATED = (
@@ -77,15 +79,18 @@ def _attached_as(spec: Object) -> tuple[str, str]:
 def volume(wire: Plain) -> Volume:
     spec, holder = wire.spec, wire.spec.get("claimRef")
     driver, handle = _attached_as(spec)
+    own = labels(bytes(wire.metadata.labels))
+    terms = node_terms(spec.get("nodeAffinity", {}).get("required"))
     return Volume(
         **identity(wire.metadata),
-        labels=labels(bytes(wire.metadata.labels)),
+        labels=own,
         storage_class=annotations(wire.metadata).get(_OLD_CLASS, spec.get("storageClassName", "")),
         attributes_class=spec.get("volumeAttributesClassName") or "",
         access_modes=tuple(spec.get("accessModes") or ()),
         size=amount("storage", spec.get("capacity", {}).get("storage", "0")),
         volume_mode=spec.get("volumeMode") or "Filesystem",
-        node_affinity=node_terms(spec.get("nodeAffinity", {}).get("required")),
+        node_affinity=terms,
+        migrated_affinity=migration.affinity(set(spec), own, terms or ()),
         driver=driver,
         handle=handle,
         claim=(
@@ -127,8 +132,10 @@ def storage_class(wire: WireStorageClass) -> StorageClass:
 
 
 def csi_node(wire: Plain) -> CSINode:
+    plugins = annotations(wire.metadata).get(_MIGRATED_PLUGINS, "").split(",")
     return CSINode(
         **identity(wire.metadata),
+        migrated=frozenset(_DRIVERS[each] for each in plugins if each in _DRIVERS),
         limits={
             driver["name"]: count
             for driver in wire.spec.get("drivers") or ()

@@ -45,14 +45,13 @@ class _Status(Wire):
     observed_generation: int = 0
     replicas: int = 0
     ready_replicas: int = 0
-    available_replicas: int = 0
+    current_replicas: int = 0
     updated_replicas: int = 0
     current_revision: str = ""
     update_revision: str = ""
     desired_number_scheduled: int = 0
     current_number_scheduled: int = 0
     number_ready: int = 0
-    number_available: int = 0
     updated_number_scheduled: int = 0
     active: int = 0
     ready: int = 0
@@ -90,6 +89,7 @@ def workload(record: type[W]) -> Callable[[WireWorkload], W]:
         metadata, spec, status = wire.metadata, wire.spec, wire.status
         strategy = spec.strategy or spec.update_strategy
         rolling = strategy.get("rollingUpdate") or {}
+        bare = strategy.get("type") == "RollingUpdate" and strategy.get("rollingUpdate") is None
         wanted: dict[type[Workload], int] = {
             DaemonSet: status.desired_number_scheduled,
             Job: spec.parallelism,
@@ -113,7 +113,6 @@ def workload(record: type[W]) -> Callable[[WireWorkload], W]:
             replicas=wanted.get(record, spec.replicas),
             current_replicas=status.replicas or status.current_number_scheduled or status.active,
             ready_replicas=status.ready_replicas or status.number_ready or status.ready,
-            available_replicas=status.available_replicas or status.number_available,
             updated_replicas=status.updated_replicas or status.updated_number_scheduled,
             strategy=strategy.get("type", ""),
             max_surge=rolling.get("maxSurge", 0),
@@ -121,7 +120,8 @@ def workload(record: type[W]) -> Callable[[WireWorkload], W]:
             min_ready_seconds=spec.min_ready_seconds,
             progress_deadline=spec.progress_deadline_seconds,
             paused=spec.paused or spec.suspend,
-            partition=rolling.get("partition", 0),
+            partition=None if bare else rolling.get("partition", 0),
+            old_replicas=status.current_replicas,
             first_ordinal=spec.ordinals.get("start", 0),
             current_revision=status.current_revision,
             update_revision=status.update_revision,

@@ -2,12 +2,26 @@
 
 from functools import cache
 
-from placement.cluster.records import Node
+from placement.cluster.records import (
+    HOSTNAME_LABEL,
+    OLD_REGION_LABEL,
+    OLD_ZONE_LABEL,
+    REGION_LABEL,
+    ZONE_LABEL,
+    Node,
+)
 from placement.cluster.specs import PodSpec
 from placement.fit.case import Case, Findings
 from placement.fit.verdicts import Reason
 
 NAME = "node-selector"
+# These report what a machine is and where. Another value would not change that.
+_FACTS = {
+    *(HOSTNAME_LABEL, ZONE_LABEL, REGION_LABEL, OLD_ZONE_LABEL, OLD_REGION_LABEL),
+    *("kubernetes.io/arch", "kubernetes.io/os", "node.kubernetes.io/instance-type"),
+    *("beta.kubernetes.io/arch", "beta.kubernetes.io/os", "beta.kubernetes.io/instance-type"),
+    "node.kubernetes.io/windows-build",
+}
 
 
 def allows(spec: PodSpec, node: Node) -> bool:
@@ -22,7 +36,7 @@ def check(case: Case) -> Findings:
             NAME,
             f"needs the label {key}={wanted}, and the node has {has}",
             gist=f"no label {key}={wanted}",
-            remedy=f"the label {key}={wanted} on {{node}}",
+            remedy="" if key in _FACTS else f"the label {key}={wanted} on {{node}}",
             effort=1.5 if actual is None else 3,
         )
 

@@ -30,7 +30,7 @@ def _check(case: Case, term: PodTerm) -> Findings:
             f"must stay apart from pods{shunned}, and {{pod}} "
             + (f"runs {where}" if other.node else "is nominated to this node"),
             gist="its anti-affinity",
-            remedy=f"moving the pods{shunned} away from {{node}}",
+            remedy=f"moving the pods{shunned} {topology.leaving(key, value)}",
         )
 
     reasons: dict[str, Reason] = {}

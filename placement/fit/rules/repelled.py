@@ -12,7 +12,8 @@ NAME = "existing-anti-affinity"
 def _repels(case: Case, term: PodTerm, home: str) -> bool | None:
     """None where that cannot be told."""
     namespaces = term.namespace_selector
-    if term.selector.unknown_operators or (namespaces and namespaces.unknown_operators):
+    odd = term.selector.unknown_operators or (namespaces and namespaces.unknown_operators)
+    if odd or term.obscure:
         return None
     if not term.selector.matches(case.pod.labels):
         return False
@@ -31,7 +32,7 @@ def _reason(case: Case, other: Pod, key: str, value: str, repels: bool | None) -
         NAME,
         f"{{pod}}, {where}, has an anti-affinity to it",
         gist="another pod's anti-affinity",
-        remedy="moving the pods that repel it away from {node}",
+        remedy=f"moving the pods that repel it {topology.leaving(key, value)}",
     )
 
 
@@ -70,4 +71,9 @@ def check(case: Case) -> Findings:
             for term in other.spec.anti_affinity:
                 repels = _repels(case, term, other.namespace)
                 if repels is not False and term.topology_key in node.labels:
-                    yield node.name, _reason(case, other, term.topology_key, "", repels)
+                    yield (
+                        node.name,
+                        _reason(
+                            case, other, term.topology_key, node.labels[term.topology_key], repels
+                        ),
+                    )

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from placement.cluster.quantities import describe, is_bytes, noun, phrase
+from placement.cluster.quantities import describe, is_bytes, is_extended, noun, phrase
 from placement.cluster.records import Pod
 from placement.fit.case import Case, Findings
 from placement.fit.verdicts import Reason
@@ -49,11 +49,13 @@ def _shortage(resource: str, need: int, offered: int, free: int, held: int) -> R
         message = f"needs {phrase(resource, need)}, and {shown} {'are' if plural else 'is'} free"
     if held:
         message += f" ({describe(resource, held)} promised to nominated pods)"
+    # No freeing makes room for a pod that is bigger than the node.
+    curable = need <= offered or is_extended(resource)
     return Reason(
         NAME,
         message,
         gist="no room for another pod" if resource == "pods" else f"too little {noun(resource)}",
-        remedy=f"{_more(resource, missing)} on {{node}}",
+        remedy=f"{_more(resource, missing)} on {{node}}" if curable else "",
         # A slot is only a number on the node; memory has to be freed.
         effort=(0.5 if "/" in resource and offered else 1) + missing / need / 2,
     )

@@ -22,6 +22,17 @@ def untolerated(spec: PodSpec, node: Node) -> list[Taint]:
     ]
 
 
+def reported(spec: PodSpec, node: Node) -> list[Taint]:
+    """The untolerated taints, but for those that echo a cordon or a node that is not Ready."""
+    return [
+        taint
+        for taint in untolerated(spec, node)
+        if not (
+            node.cordoned if taint == cordon.TAINT else taint.key in _UNREADY and not node.ready
+        )
+    ]
+
+
 def check(case: Case) -> Findings:
     spec = case.pod.spec
 
@@ -46,9 +57,5 @@ def check(case: Case) -> Findings:
         )
 
     for node in case.nodes:
-        for taint in untolerated(spec, node) if node.taints else ():
-            echo = (
-                node.cordoned if taint == cordon.TAINT else taint.key in _UNREADY and not node.ready
-            )
-            if not echo:
-                yield node.name, reason(taint)
+        for taint in reported(spec, node) if node.taints else ():
+            yield node.name, reason(taint)

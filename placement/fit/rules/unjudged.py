@@ -1,4 +1,4 @@
-"""What Podyard cannot judge. A pod with any of it never "fits"."""
+"""What Podyard cannot judge. Where there is any of it, the verdict is never "fits"."""
 
 from collections.abc import Iterator
 
@@ -23,3 +23,9 @@ def _obscure(spec: PodSpec) -> Iterator[str]:
 def check(case: Case) -> Findings:
     for message in _obscure(case.pod.spec):
         yield from case.everywhere(Reason(NAME, message, certain=False, gist=message))
+    if unread := case.view.undecodable():
+        message = "Podyard cannot read {pod}, which takes room on this node"
+        for node in case.nodes:
+            for other in unread.get(node.name, ()):
+                gist = "a pod that cannot be read"
+                yield node.name, case.about(other, NAME, message, gist=gist, certain=False)

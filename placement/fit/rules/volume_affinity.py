@@ -1,6 +1,8 @@
 """A bound volume's node affinity: part of the scheduler's VolumeBinding."""
 
-from placement.cluster.records import Node, Volume
+from msgspec.structs import replace
+
+from placement.cluster.records import CSINode, Node, Volume
 from placement.fit import claims
 from placement.fit.case import Case, Findings
 from placement.fit.rules import node_affinity
@@ -20,11 +22,16 @@ def reaches(volume: Volume, node: Node) -> bool:
 
 def check(case: Case) -> Findings:
     for claim, volume in claims.bound_volumes(case.view, case.pod):
-        terms = volume.node_affinity or ()
-        odd = [operator for term in terms for operator in term.labels.unknown_operators]
+        odd = [each for t in volume.node_affinity or () for each in t.labels.unknown_operators]
+        migrated = replace(volume, node_affinity=volume.migrated_affinity)
+        if migrated.node_affinity and CSINode in case.view.unreadable:
+            continue  # Either affinity could hold, and the rule on limits says what is missing.
         for node in case.nodes:
-            if reaches(volume, node):
+            drivers = case.view.get(CSINode, node.name) if migrated.node_affinity else None
+            seen = migrated if drivers and volume.driver in drivers.migrated else volume
+            if reaches(seen, node):
                 continue
+            terms = seen.node_affinity or ()
             if odd:
                 message = f"its volume uses the operator {odd[0]}, which Podyard does not know"
             else:
