@@ -23,7 +23,7 @@ def photograph(link):
         page.mouse.down()
         target = page.locator('[data-node="node-6"] .tank').bounding_box()
         page.mouse.move(target["x"] + 60, target["y"] + 76, steps=4)
-        page.wait_for_selector(".tooltip .notes")
+        page.wait_for_selector(".best.over")
         page.wait_for_selector('#sheet[aria-busy="false"] [data-node="node-8"] .verdict b')
         page.screenshot(path=PICTURE)
 

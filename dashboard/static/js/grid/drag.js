@@ -16,6 +16,7 @@ import { tooltip } from "./tooltip.js";
 /** @import { Grid } from "./grid.js" */
 
 const BEST = 5;
+const CARD_HOLDS = 2;
 const EDGE = 48;
 /** Pixels a millisecond, at the very edge. */
 const FASTEST = 1.6;
@@ -172,7 +173,7 @@ class Drag {
     if (over !== this.#over) this.#describe(over);
     this.#over = over;
     this.#ghost.style.transform = `translate(${this.#x}px, ${this.#y}px)`;
-    tooltip.moveTo(this.#x, this.#y + 8);
+    tooltip.moveTo(this.#x, this.#y);
   }
 
   /** @param {number} now */
@@ -197,7 +198,9 @@ class Drag {
     const verdict = away && this.#lifted.fit?.verdicts.get(name);
     sheet.ring(away ? name : undefined);
     for (const best of this.#best) best.element.classList.toggle("over", best.name === name);
-    if (!verdict) return tooltip.hide();
+    // A card shows its own verdict, as far as that has room.
+    const onCard = sheet.layout.cards && sheet.nodeAt(this.#x, this.#y) !== null;
+    if (!verdict || (onCard && findings(verdict).length <= CARD_HOLDS)) return tooltip.hide();
     tooltip.show(
       el("b", {}, `${headline(verdict).word} on ${name}`),
 

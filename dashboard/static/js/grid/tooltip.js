@@ -4,7 +4,8 @@ import { el, fill } from "../ui/dom.js";
 
 /** @import { Child } from "../ui/dom.js" */
 
-const OFFSET = 14;
+/** Clear of the pointer, and of a tile in hand. */
+const OFFSET = 20;
 /** From drag.css. Measuring the note would force a layout in the middle of a frame. */
 const WIDTH = 340;
 
