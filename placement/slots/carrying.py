@@ -204,7 +204,7 @@ def _detour(run: CarryRun, outcome: Outcome) -> Outcome:
     if not (progress.slots and isinstance(outcome, Go)):
         return outcome
     if outcome.step == "hold" and not progress.stage:
-        return Go("raise", outcome.message)
+        return altered(outcome, step="raise")
     if outcome.step not in ("unhold", "report") or not progress.raised:
         return outcome
     if progress.end_state == State.SUCCEEDED:
@@ -213,7 +213,7 @@ def _detour(run: CarryRun, outcome: Outcome) -> Outcome:
         progress.resume = outcome.step
         return altered(outcome, step="put-back")
     elif progress.stage == "put-back" and outcome.step == "report":
-        return Go("settle", outcome.message)
+        return altered(outcome, step="settle")
     return outcome
 
 

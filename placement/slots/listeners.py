@@ -17,6 +17,7 @@ from placement.slots import reconciler, store
 
 # Rounds follow watch events. This one is for a lost nudge, and for what no event announces.
 ROUND_SECONDS = 10
+LONGEST_REST_SECONDS = 0.4
 _PASSING = (bus.RedisError, Unavailable, KubeError, NotTheWriter, Refused)
 
 _rounds: dict[str, float] = {}
@@ -54,8 +55,11 @@ def keep_slots(cluster: str) -> None:
     with contextlib.suppress(*_PASSING):  # The page says so, and the next round tries again.
         nudged = store.await_nudge(cluster, bus.HEARTBEAT_SECONDS)
         if nudged or time.monotonic() >= _rounds.get(cluster, 0):
-            _rounds[cluster] = time.monotonic() + bus.HEARTBEAT_SECONDS
+            began = time.monotonic()
+            _rounds[cluster] = began + bus.HEARTBEAT_SECONDS
             reconciler.reconcile(cluster)
+            # While a policy is written to many nodes, each write is an event and asks for a round.
+            time.sleep(min(LONGEST_REST_SECONDS, 3 * (time.monotonic() - began)))
             _rounds[cluster] = time.monotonic() + ROUND_SECONDS
 
 
