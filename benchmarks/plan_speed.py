@@ -95,11 +95,14 @@ def large(nodes: int) -> bool:
     with Replay(nodes=nodes) as replay, replay.stack() as stack:
         workload = stack.client("operator").get(f"{stack.cluster_path}/pods").json()["items"][0]
         key = "{}/{kind}/{name}".format(workload["namespace"], **workload["workload"])
+        size = sum(
+            pod.mould.prefix.startswith(f"{workload['workload']['name']}-") for pod in replay.pods
+        )
         goals = [
             {"goal": "balance"},
             {"goal": "drain", "nodes": drained},
             {"goal": "pack"},
-            {"goal": "spread", "workload": key, "counts": dict.fromkeys(drained, 1)},
+            {"goal": "spread", "workload": key, "counts": dict.fromkeys(replay.nodes[:size], 1)},
             {"goal": "make-room", "rollout": key},
         ]
         memory, times = Memory(stack.pids()["worker"]), []

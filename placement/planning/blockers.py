@@ -147,6 +147,11 @@ class Blockers:
             return self._told(pinned)[:_MOST_CAUSES]
         if len(pods) > goal.max_moves:
             return [f"Emptying {lightest} takes {counted(len(pods), 'move')}, past the limit."]
+        others = [node for node in used if node != lightest]
+        for pod in pods[:_MOST_JUDGED]:
+            verdicts = [each.gone for each in judge_move(self.view, pod, others).values()]
+            if not any(each.fits for each in verdicts):
+                return self._told([(pod, explaining.summary(verdicts))])
         asked = describe(resource, sum(pod.requests.get(resource, 0) for pod in pods))
         return [
             f"The node with the fewest pods, {lightest}, has {len(pods)} that ask for {asked}. "

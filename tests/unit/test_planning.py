@@ -240,6 +240,12 @@ class TestPack:
         assert (proposal.steps, proposal.met) == ([], False)
         assert "b, has 3 that ask for 60 GiB" in proposal.blockers[0]
 
+    def test_a_rule_that_keeps_a_node_in_use_is_named(self):
+        layout = Layout.of("ab").app(
+            "web", [1, 1], affinity=records.apart_from(records.term("web"))
+        )
+        assert "0 of 1 node fits: its anti-affinity" in solve(layout.mirror(), "pack").blockers[0]
+
 
 class TestMakeRoom:
     def test_for_a_pending_pod_which_is_then_placed(self):
