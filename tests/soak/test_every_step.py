@@ -77,6 +77,18 @@ def test_a_worker_that_outlives_its_lease_writes_no_more(rig):
     until(lambda: f"Operation {slow.id} went to another worker" in rig.stack.log())
 
 
+def test_the_event_is_left_after_an_outage_of_most_of_a_minute(rig):
+    trial = Trial(rig, scenes.START_FIRST, Park(Point("report", "POST events", after=False)))
+
+    def let_four_tries_time_out(rig):
+        last = rig.ledger.get(trial.id).turn + 4
+        until(lambda: rig.ledger.get(trial.id).turn >= last or trial.has_ended(), 120)
+
+    wave(rig, [trial], let_four_tries_time_out)
+
+    trials.assert_all_struck_and_sound([trial])
+
+
 def test_moves_resume_soon_after_everything_is_killed(rig, report):
     parked = matrix.parked(rig, matrix.cases([scenes.START_FIRST], before=False))
     took = []

@@ -9,8 +9,8 @@ from tests.support.faults.rig import Rig
 from tests.support.faults.traps import Park, Trap, break_connection, withhold
 from tests.support.faults.trials import Trial, wave
 
-# Half of a wave is parked for its outage, which finds the others wherever they happen to be.
-WAVE = 20
+# Some of a wave are parked for its outage, which finds the others wherever they happen to be.
+WAVE, PARKED = 25, 10
 OUTAGES = (
     *(Rig.kill_worker, Rig.empty_redis, Rig.kill_everything),
     *(Rig.restart_api_server, Rig.kill_watcher),
@@ -67,7 +67,7 @@ def test_no_move_is_stuck_or_misreported_or_leaves_anything(rig, report, pytestc
     done, struck = [], Counter()
     while left := min(WAVE, count - len(done)):
         outage = next(outages)
-        trials = [draw(rig, dice, outage, struck, parked=n % 2 == 0) for n in range(left)]
+        trials = [draw(rig, dice, outage, struck, parked=n < PARKED) for n in range(left)]
         wave(rig, trials, outage)
         struck[outage.__name__] += 1
         done += trials

@@ -18,6 +18,8 @@ from placement.operations.moves.steering import WAYS
 BUDGET_LAG_SECONDS = 10.0
 # For a controller to act, or the scheduler's back-off to pass.
 SETTLE_SECONDS = 30.0
+# For an API server to come back. Only the Event is owed by then, so the wait has an end.
+OUTAGE_SECONDS = 300.0
 # A pod with no controller is made for the target, and at most twice more for any node.
 MOST_CREATIONS = 3
 
@@ -222,7 +224,8 @@ def report(run: MoveRun) -> Outcome:
             warning=state in {State.FAILED, State.ROLLED_BACK},
         )
     except errors.KubeError as error:
-        if errors.is_transient(error) and operation.troubled < SETTLE_SECONDS:
+        patience = OUTAGE_SECONDS if isinstance(error, errors.Unreachable) else SETTLE_SECONDS
+        if errors.is_transient(error) and operation.troubled < patience:
             raise
         return Finish(state, f"{progress.end_message} No Event could be left: {error}")
     return Finish(state, progress.end_message)

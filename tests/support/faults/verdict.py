@@ -142,9 +142,10 @@ def _repeats(trial):
         "Events": len(_effects(trial, "POST events")),
     }
     lives = trial.lives()
+    new = [life for uid, life in lives.items() if uid not in trial.earlier]
     if not trial.shaken:
         if trial.operation["state"] == "succeeded":
-            counts["new pods"] = len(lives.keys() - trial.earlier.keys())
+            counts["new pods"] = sum(life.labels["app"] == trial.scene.app for life in new)
         yield from (
             f"{lives[uid].name} has ended too." for uid in trial.siblings if lives[uid].ended
         )
