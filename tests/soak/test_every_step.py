@@ -93,16 +93,22 @@ def test_moves_resume_soon_after_everything_is_killed(rig, report):
     parked = matrix.parked(rig, matrix.cases([scenes.START_FIRST], before=False))
     took = []
 
+    def place(operation):
+        row = rig.ledger.get(operation)
+        return row.state, row.step
+
     def kill_and_time(rig):
         rig.stack.kill_all()
-        turns = {trial.id: rig.ledger.get(trial.id).turn for trial in parked}
+        places = {trial.id: place(trial.id) for trial in parked}
+        for trial in parked:
+            trial.traps[0].release()
         began = time.monotonic()
         rig.stack.start(wait=False)
-        until(lambda: all(rig.ledger.get(key).turn > turn for key, turn in turns.items()))
+        until(lambda: all(place(key) != was for key, was in places.items()))
         took.append(time.monotonic() - began)
 
     wave(rig, parked, kill_and_time)
 
-    report(f"all {len(parked)} moves had resumed {took[0]:.1f} s after the restart")
+    report(f"all {len(parked)} moves were past their step {took[0]:.1f} s after the restart")
     trials.assert_all_struck_and_sound(parked)
     assert took[0] <= RESUME_SECONDS

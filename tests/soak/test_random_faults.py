@@ -64,15 +64,17 @@ def test_no_move_is_stuck_or_misreported_or_leaves_anything(rig, report, pytestc
     count, seed = pytestconfig.getoption("moves"), pytestconfig.getoption("seed")
     dice = random.Random(f"{seed} {rig.version}")
     outages = itertools.cycle(dice.sample(OUTAGES, len(OUTAGES)))
-    done, struck = [], Counter()
-    while left := min(WAVE, count - len(done)):
+    done, met, struck = [], [], Counter()
+    while left := min(WAVE, count - len(met)):
         outage = next(outages)
         trials = [draw(rig, dice, outage, struck, parked=n < PARKED) for n in range(left)]
         wave(rig, trials, outage)
         struck[outage.__name__] += 1
         done += trials
+        # A move can end before the point that was drawn for it. It is judged, but does not count.
+        met += [trial for trial in trials if any(trap.sprung for trap in trial.traps)]
         print(
-            f"\n{len(done)} moves, after {outage.__name__}",
+            f"\n{len(met)} moves, after {outage.__name__}",
             *(t for t in trials if t.complaints),
             sep="\n",
             end="",
@@ -84,9 +86,9 @@ def test_no_move_is_stuck_or_misreported_or_leaves_anything(rig, report, pytestc
     failures = Counter(dict.fromkeys(verdict.BARS, 0))
     failures.update(bar for trial in done for bar in dict(trial.complaints))
     report(
-        f"{count} moves with random faults, seed {seed}",
+        f"{len(met)} moves met random faults, and {len(done) - len(met)} none; seed {seed}",
         f"faults: {listed(struck)}",
-        f"endings: {listed(Counter(trial.operation['state'] for trial in done))}",
+        f"endings: {listed(Counter(trial.operation['state'] for trial in met))}",
         f"failures: {listed(failures)}",
     )
     assert failures.total() == 0

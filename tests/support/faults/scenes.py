@@ -123,7 +123,12 @@ ROLL_BACK = Plot(
         ("recover", READ),
     ],
 )
-GATE = Plot("gate", ephemeral_volume, "succeeded", [("prove", "PATCH jobs"), ("steer", PATCH)])
+GATE = Plot(
+    "gate",
+    ephemeral_volume,
+    "succeeded",
+    [("prove", "PATCH jobs"), ("steer", PATCH), ("lift", PATCH)],
+)
 RECREATE = Plot("recreate", lone_pod, "succeeded", [("evict", EVICT), ("create", "POST pods")])
 
 MAIN = (START_FIRST, STOP_FIRST)
