@@ -70,7 +70,7 @@ def lone_pod(yard):
     return Scene(yard, "lone", target, None, {"confirm_recreate": True})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Plot:
     name: str
     build: Callable[..., Scene]
