@@ -8,9 +8,11 @@ ENV := .venv/.installed
 MODULES := node_modules/.installed
 TOOL := $(BIN)/python -m tests.support.tools
 BENCH ?= $(basename $(notdir $(shell grep -l '"__main__"' benchmarks/*.py)))
+# Tests mostly wait for a cluster, so more of them run at once than two cores would suggest.
+JOBS ?= 3
 PORT_FLAG := $(if $(PORT),--port $(PORT))
 
-.PHONY: help demo up test lint soak bench screenshot lock browser
+.PHONY: help demo up test lint soak bench screenshot lock chart browser
 
 help:
 	@sed -n 's/^\([a-z]*\):.*## /make \1|/p' Makefile | awk -F'|' '{printf "%-12s%s\n", $$1, $$2}'
@@ -22,7 +24,7 @@ up: $(ENV) ## Run Podyard on the current context of KUBECONFIG (PORT=8000)
 	@exec $(BIN)/python manage.py up $(PORT_FLAG)
 
 test: lint browser ## Run every check and test (ARGS go to pytest)
-	$(TOOL) with-node $(BIN)/python -m pytest $(ARGS)
+	$(TOOL) with-node $(BIN)/python -m pytest --numprocesses $(JOBS) --dist loadfile $(ARGS)
 
 lint: $(MODULES) ## Run the linters and type checkers
 	$(BIN)/ruff check .
@@ -47,6 +49,9 @@ lock: $(ENV) ## Write requirements.lock from pyproject.toml (ARGS=--upgrade for 
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip compile --quiet --universal --generate-hashes --no-header --no-annotate \
 		--python-version 3.11 pyproject.toml --group dev --output-file requirements.lock $(ARGS)
+
+chart: $(ENV) ## Write the Helm chart's policies and roles from the code
+	$(BIN)/python -m deploy.chart_files
 
 browser: $(MODULES)
 	@$(TOOL) chromium

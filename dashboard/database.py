@@ -14,8 +14,16 @@ from django.db.migrations.executor import MigrationExecutor
 _ADVISORY_LOCK = int.from_bytes(b"podyard")
 
 
+def reach() -> None:
+    """Raises with the server's own cause, where the pool would only say that it timed out."""
+    if connection.vendor == "postgresql":
+        with connection.wrap_database_errors:
+            connection.Database.connect(**connection.get_connection_params()).close()  # type: ignore[attr-defined]
+
+
 def migrate() -> None:
     """Quiet, quick where there is nothing to do, and safe for processes that start together."""
+    reach()
     with _alone():
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):

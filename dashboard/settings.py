@@ -55,6 +55,7 @@ TEMPLATES = [
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
+                "dashboard.views.overview.switcher",
             ]
         },
     }
@@ -78,6 +79,15 @@ if DATABASES["default"]["ENGINE"] == "django.db.backends.sqlite3":
         "transaction_mode": "IMMEDIATE",
         "timeout": 20,
         "init_command": "PRAGMA journal_mode=WAL",
+    }
+else:
+    # Each request has a thread of its own, which would otherwise dial the server afresh. A short
+    # reconnect timeout keeps the pool's back-off from outlasting a restart of the server.
+    DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
+    DATABASES["default"]["OPTIONS"] = {
+        "connect_timeout": 5,
+        "pool": {"min_size": 1, "max_size": 20, "timeout": 10, "reconnect_timeout": 2},
+        **DATABASES["default"].get("OPTIONS", {}),
     }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
@@ -161,6 +171,9 @@ _public = urlsplit(PODYARD_URL)
 if _public.hostname:
     ALLOWED_HOSTS.append(f"[{_public.hostname}]" if ":" in _public.hostname else _public.hostname)
     CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc.lower()}"]
+if _prefix := _public.path.rstrip("/"):
+    FORCE_SCRIPT_NAME = SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = _prefix
+    STATIC_URL = f"{_prefix}/static/"
 if _public.scheme == "https":
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
     SECURE_SSL_HOST = _public.netloc
@@ -173,17 +186,19 @@ if _public.scheme == "https":
 # Logs
 
 _LOG_LEVEL = env.choice("PODYARD_LOG_LEVEL", ["debug", "info", "warning", "error"], "warning")
+_LOG_FORMAT = env.choice("PODYARD_LOG_FORMAT", ["text", "json"], "text")
 
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"line": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "formatters": {"line": {"()": f"placement.host.logs.{_LOG_FORMAT.title()}"}},
     "handlers": {
         "stderr": {"class": "logging.StreamHandler", "formatter": "line"},
         "audit": env.audit_handler(),
     },
     "loggers": {
         "podyard.audit": {"handlers": ["audit"], "level": "INFO", "propagate": False},
+        "celery": {"level": "ERROR" if _LOG_LEVEL == "error" else "WARNING"},  # Not each task.
         "dashboard": {"level": _LOG_LEVEL.upper()},
         "placement": {"level": _LOG_LEVEL.upper()},
     },

@@ -1,10 +1,11 @@
 from django.urls import URLPattern, URLResolver, path
 
 from dashboard.api import api, openapi
-from dashboard.views import account, grid, health, history, sign_in, slots
+from dashboard.views import account, grid, health, history, overview, sign_in, slots
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("", grid.home, name="home"),
+    path("clusters/", overview.overview, name="overview"),
     path("clusters/<str:cluster>/", grid.grid, name="grid"),
     path("clusters/<str:cluster>/slots", slots.slots, name="slots"),
     path("sign-in", sign_in.sign_in, name="sign-in"),

@@ -12,6 +12,8 @@ for _name in list(os.environ):
     if _name in {"DATABASE_URL", "REDIS_URL", "KUBERNETES_SERVICE_HOST"}:
         del os.environ[_name]
 os.environ["PODYARD_DATA_DIR"] = _folder
+if _database := os.environ.get("PODYARD_TEST_DATABASE_URL"):
+    os.environ["DATABASE_URL"] = _database
 os.environ["KUBECONFIG"] = f"{_folder}/no-kubeconfig"
 
 from dashboard.settings import *  # noqa: E402, F403

@@ -8,6 +8,7 @@ from dashboard.api import (
     auth,
     clusters,
     fit,
+    metrics,
     openapi,
     operations,
     parsing,
@@ -37,3 +38,4 @@ api.add_router("", slots.router)
 api.add_router("", slot_policies.router)
 api.add_router("", accounts.router)
 api.add_router("", audit.router)
+api.add_router("", metrics.router)

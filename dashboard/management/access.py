@@ -9,6 +9,7 @@ from django.core.management import BaseCommand, CommandError
 
 from placement.access.errors import Unacceptable
 from placement.access.grants import Grant, Role
+from placement.host.logs import printable
 
 
 class VerbCommand(BaseCommand):
@@ -27,7 +28,7 @@ class VerbCommand(BaseCommand):
             log.handlers = handlers
 
     def print_table(self, heads: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-        lines = [heads, *([str(cell) for cell in row] for row in rows)]
+        lines = [heads, *([printable(str(cell)) for cell in row] for row in rows)]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         for line in lines:
             self.stdout.write("  ".join(map(str.ljust, line, widths)).rstrip())

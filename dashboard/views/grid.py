@@ -28,10 +28,10 @@ def _modules() -> list[str]:
 
 @page
 def home(request: Request) -> HttpResponse:
-    """Leads to the first cluster that the user may see."""
+    """Leads to the cluster that the user may see, or to the overview if there are several."""
     known = clusters.names()
-    if cluster := next(filter(request.auth.sees, known), None):
-        return redirect("grid", cluster)
+    if seen := list(filter(request.auth.sees, known)):
+        return redirect("overview") if seen[1:] else redirect("grid", seen[0])
     return render(request, "no_cluster.html", {"forbidden": bool(known)})
 
 

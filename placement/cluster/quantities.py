@@ -48,7 +48,7 @@ def thousandths(text: str) -> int:
     """
     match = _QUANTITY.fullmatch(text.strip())
     rough = float(f"{match[1]}e{match[2] or 0}") if match else 0.0
-    value = rough if abs(rough) > _LARGEST else parse(text)
+    value: float | Fraction = rough if abs(rough) > _LARGEST else parse(text)
     if abs(value) > _LARGEST:
         return (_LARGEST if value > 0 else -_LARGEST) * 1000
     return math.ceil(value * 1000)

@@ -117,7 +117,7 @@ def _configuration(context: str, kubeconfig: Kubeconfig) -> Any:
 
     configuration = client.Configuration()
     try:
-        if context == IN_CLUSTER and _runs_in_cluster(kubeconfig):
+        if _runs_in_cluster(kubeconfig):  # The context is then only the cluster's name.
             config.load_incluster_config(configuration)
         else:
             _load_context(_read(kubeconfig), context, configuration)

@@ -3,8 +3,10 @@
 import re
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+
+import yaml
 
 from placement.kube import errors, holds, lease, marks, policies
 from placement.kube.api import Api, Json
@@ -89,6 +91,15 @@ def manifests(gate_version: str = "", account: tuple[str, str] | None = None) ->
     ]
 
 
+class _WithoutAnchors(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+
+def as_yaml(documents: Sequence[object]) -> str:
+    return yaml.dump_all(documents, Dumper=_WithoutAnchors, sort_keys=False)
+
+
 def install(api: Api, account: tuple[str, str] | None = None) -> list[Json]:
     """Apply everything, and return it once the cluster has enforced a trial hold."""
     if (version := server_version(api)) < OLDEST:
@@ -118,7 +129,7 @@ def _kind_is_served(api: Api) -> bool:
 def check_enforced(api: Api, seconds: float = SETTLE_SECONDS) -> None:
     """Place a hold on a pod that does not exist, and see the API server enforce it."""
     trial = holds.Hold(
-        operation=f"trial-{uuid.uuid4()}",
+        operation=f"{marks.TRIAL}{uuid.uuid4()}",
         installation="trial",
         way="nominate",
         namespace=marks.NAMESPACE,

@@ -18,6 +18,11 @@ class Leftover:
     held: bool = False
     pods: list[LivePod] = field(default_factory=list)
 
+    @property
+    def is_trial(self) -> bool:
+        """The hold with which `install` and `doctor` try the policy. Its timer ends it."""
+        return self.operation.startswith(marks.TRIAL) and not self.pods
+
     def __str__(self) -> str:
         parts = ["a hold"] * self.held
         parts += [

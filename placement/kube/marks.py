@@ -12,3 +12,4 @@ GATE = f"{GROUP}/move"  # A scheduling gate.
 GATE_PROOF = f"{GROUP}/gate-proof"  # An annotation that only ever appears in a dry run.
 
 TEMPLATE_HASH = "pod-template-hash"
+TRIAL = "trial-"  # How the operation label of a trial hold begins.

@@ -1,6 +1,10 @@
-"""What Podyard's account must be allowed for a move, beyond what the watcher reads."""
+"""What Podyard's account must be allowed in a cluster. The Helm chart grants just this."""
 
-from placement.kube import marks
+from functools import partial
+
+from placement.cluster.kinds import KINDS
+from placement.cluster.records import Workload
+from placement.kube import lease, marks, policies
 from placement.kube.reviews import Permission
 
 
@@ -21,3 +25,71 @@ def for_move(namespace: str = "") -> list[Permission]:
             for verb in ("create", "delete")
         ),
     ]
+
+
+def for_watching() -> list[Permission]:
+    return [
+        Permission("get", "namespaces", name="kube-system"),
+        Permission("list", "events"),
+        *(
+            Permission(verb, kind.name, group=kind.group)
+            for kind in KINDS
+            for verb in ("list", "watch")
+        ),
+    ]
+
+
+def for_writing() -> list[Permission]:
+    """Everything that changes a cluster, but for what an administrator must switch on."""
+    coordination = partial(Permission, namespace="kube-system", group="coordination.k8s.io")
+    return [
+        coordination("create", "leases"),
+        *(coordination(verb, "leases", name=lease.NAME) for verb in ("get", "patch")),
+        *(Permission(verb, "nodes") for verb in ("get", "patch")),
+        Permission("patch", "nodes", "status"),
+        *for_move(),
+        Permission("get", "pods"),
+        Permission("create", "events"),
+        *(
+            Permission("get", kind.name, group=kind.group)
+            for kind in KINDS
+            if issubclass(kind.record, Workload)
+        ),
+        *(
+            Permission(verb, resource, namespace=marks.NAMESPACE, group=group)
+            for resource, group in (("jobs", "batch"), ("placementholds", marks.GROUP))
+            for verb in ("get", "list")
+        ),
+    ]
+
+
+def for_usage() -> list[Permission]:
+    """Without these, usage reads as unavailable."""
+    return [
+        Permission("list", "nodes", group="metrics.k8s.io"),
+        Permission("get", "pods", group="metrics.k8s.io"),
+    ]
+
+
+def for_seeing_policies() -> list[Permission]:
+    """Without these, a policy that is missing shows only when a move fails to prove its hold."""
+    admission = partial(Permission, "get", group=policies.ADMISSION)
+    named = {"validating": policies.HOLD_POLICY, "mutating": policies.GATE_POLICY}
+    return [
+        Permission(
+            "get", "customresourcedefinitions", name=policies.CRD, group="apiextensions.k8s.io"
+        ),
+        *(
+            admission(f"{kind}admission{plural}", name=name)
+            for kind, name in named.items()
+            for plural in ("policies", "policybindings")
+        ),
+    ]
+
+
+def for_patching_workloads() -> list[Permission]:
+    return [Permission("patch", kind, group="apps") for kind in ("deployments", "statefulsets")]
+
+
+def for_reviewing_users() -> list[Permission]:
+    return [Permission("create", "subjectaccessreviews", group="authorization.k8s.io")]

@@ -9,7 +9,7 @@ from django.utils.module_loading import autodiscover_modules
 
 from placement.host import liveness
 from placement.kube.errors import BadConfig
-from placement.live import bus, clusters, inventory  # noqa: F401 (declares this layer's questions)
+from placement.live import bus, clusters, inventory, totals  # noqa: F401 (this layer's questions)
 from placement.live.leadership import Deposed, Term
 from placement.live.watcher import Watcher
 

@@ -4,12 +4,24 @@ import uuid
 
 from placement.access.actors import SYSTEM
 from placement.audit import log as audit
-from placement.kube import leftovers
+from placement.cluster.mirror import View
+from placement.cluster.records import Pod
+from placement.cluster.selectors import Requirement, Selector
+from placement.kube import leftovers, marks
 from placement.kube.api import Api
 from placement.kube.errors import KubeError
 from placement.kube.leftovers import Leftover
+from placement.live.questions import question
 from placement.operations import writer
 from placement.operations.models import Operation
+
+
+@question
+def marked_pods(view: View) -> list[tuple[str, str]]:
+    """The namespace and name of each pod that a move has released or gated."""
+    marked = Selector((Requirement(marks.OPERATION, "Exists"),))
+    found = (pod for name in view.namespaces_of(Pod) for pod in view.select(name, marked))
+    return [pod.key for pod in found if not pod.terminating]
 
 
 def sweep(cluster: str, api: Api) -> None:
@@ -23,8 +35,7 @@ def sweep(cluster: str, api: Api) -> None:
     active = {str(pk) for pk in Operation.objects.active().values_list("pk", flat=True)}
     fenced = api.fenced(lambda: writer.require(cluster, api))
     for leftover in found:
-        # A trial hold of `podyard install` is in use, and has a timer like any other.
-        if leftover.operation not in active and not leftover.operation.startswith("trial-"):
+        if leftover.operation not in active and not leftover.is_trial:
             _clear(cluster, fenced, leftover)
 
 

@@ -11,6 +11,7 @@ from placement.operations.models import Operation
 log = logging.getLogger(__name__)
 
 ADVANCE = "podyard.advance"
+ECHO = "podyard.echo"
 
 app = Celery("podyard")
 app.config_from_object("django.conf:settings", namespace="CELERY")
@@ -35,4 +36,4 @@ def send(task: str, *arguments: object, delay: float = 0, expires: float | None 
 
 def wake(operation: Operation, delay: float = 0) -> None:
     """If this is lost, the sweep finds the operation overdue and sends another."""
-    send(ADVANCE, str(operation.id), operation.turn, delay=delay)
+    send(ADVANCE, str(operation.id), operation.turn, operation.cluster, delay=delay)

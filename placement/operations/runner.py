@@ -173,6 +173,7 @@ class _Turn:
         operation.waited = operation.troubled = 0
         self.since = now
         self._save()
+        log.info("%s: %s", operation.summary, step.title)
         journal.record(operation, "step", f"{go.message} Next: {step.title}.".strip())
         journal.announce(operation)
 
@@ -207,6 +208,10 @@ class _Turn:
         self._close_step("", failed=finish.state == State.FAILED and not blamed)
         operation.state, operation.message = finish.state, finish.message
         operation.finished = timezone.now()
+        level = (
+            logging.INFO if finish.state in {State.SUCCEEDED, State.CANCELLED} else logging.WARNING
+        )
+        log.log(level, "%s: %s. %s", operation.summary, finish.state, finish.message)
         with transaction.atomic():
             self._save(lease=timedelta())
             journal.record(

@@ -1,12 +1,14 @@
 """The Celery tasks. Each takes an id or nothing, and finds its work in the database."""
 
 import logging
+import threading
 from datetime import timedelta
 
 from django.utils import timezone
 
+from placement.host import logs
 from placement.kube.errors import KubeError
-from placement.live import clusters
+from placement.live import bus, clusters
 from placement.operations import cleanup, dispatch, runner
 from placement.operations.dispatch import app
 from placement.operations.models import Operation
@@ -18,11 +20,32 @@ SWEEP = "podyard.sweep"
 CLEAR_LEFTOVERS = "podyard.clear_leftovers"
 # A task that is this late has been lost. Sending one too many does no harm.
 OVERDUE = timedelta(seconds=2)
+# Steps for a cluster that has stopped answering wait out their timeouts in these, and no others.
+THREADS_PER_CLUSTER = 12
+
+_shares: dict[str, threading.Semaphore] = {}
 
 
 @app.task(name=dispatch.ADVANCE)
-def advance(operation_id: str, turn: int) -> None:
-    runner.advance(operation_id, turn)
+def advance(operation_id: str, turn: int, cluster: str = "") -> None:
+    share = _shares.setdefault(cluster, threading.Semaphore(THREADS_PER_CLUSTER))
+    if not share.acquire(blocking=False):
+        dispatch.send(dispatch.ADVANCE, operation_id, turn, cluster, delay=0.25)
+        return
+    try:
+        with logs.about(operation=operation_id, cluster=cluster):
+            runner.advance(operation_id, turn)
+    finally:
+        share.release()
+
+
+@app.task(name=dispatch.ECHO)
+def echo(box: str) -> None:
+    """Answer `podyard doctor`."""
+    with bus.redis().pipeline() as pipe:
+        pipe.rpush(box, "")
+        pipe.expire(box, 60)
+        pipe.execute()
 
 
 @app.task(name=SWEEP)

@@ -11,13 +11,15 @@ from celery import signals
 from celery.exceptions import SecurityWarning
 from django.utils.module_loading import autodiscover_modules
 
+from placement.host import liveness
 from placement.operations import dispatch, tasks
 
 log = logging.getLogger(__name__)
 
 SWEEP_SECONDS = 1.5
 # Steps spend their time waiting for the API server, so threads serve, in one process's memory.
-THREADS = 16
+# They are made as they are needed.
+THREADS = 10 * tasks.THREADS_PER_CLUSTER
 # After Redis restarts, a Celery worker can stay connected and receive nothing, for good.
 DEAF_AFTER_SWEEPS = 15
 
@@ -38,6 +40,7 @@ class _Pulse(threading.Thread):
 
     def run(self) -> None:
         while not self._stopping.is_set():
+            liveness.touch()
             self._unheard += dispatch.send(tasks.SWEEP)
             if self._unheard > DEAF_AFTER_SWEEPS:
                 log.error("Redis takes tasks, but this worker receives none. Ending, to restart.")

@@ -8,22 +8,60 @@ from django.db import connection
 from django.db.models import Q
 from django.utils import timezone
 
-from dashboard import accounts
-from dashboard.management.access import VerbCommand, days
+from dashboard import accounts, database
+from dashboard.management import remote
+from dashboard.management.access import days
 from placement.audit import export, guards, integrity, search
 
+_FILTERS = (
+    "actor",
+    "namespace",
+    "workload",
+    "pod",
+    "node",
+    "operation",
+    "kind",
+    "outcome",
+    "since",
+    "until",
+)
 
-class Command(VerbCommand):
-    help = "Verify, export and prune the audit."
+
+class Command(remote.RemoteCommand):
+    help = "List, verify, export and prune the audit. Only `list` goes through the API."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         verbs = parser.add_subparsers(dest="verb", required=True)
+        listing = verbs.add_parser("list", help="show the newest records, with PODYARD_TOKEN")
+        for name in _FILTERS:
+            listing.add_argument(f"--{name}")
+        listing.add_argument("--search", dest="q", metavar="WORDS")
+        listing.add_argument("--steps", action="store_true", help="include operations' steps")
+        listing.add_argument("--limit", type=int, default=50, metavar="N")
+        remote.add_connection(listing)
         verify = verbs.add_parser("verify", help="check every record, and print the chain's head")
         verify.add_argument("--head", type=_mark, help="a head printed earlier, which must hold")
         exporting = verbs.add_parser("export", help="print every record, oldest first")
         exporting.add_argument("--format", choices=list(export.FORMATS), default="jsonl")
         prune = verbs.add_parser("prune", help="remove old records")
         prune.add_argument("--days", type=days, required=True, help="how many days to keep")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if options["verb"] != "list":
+            database.migrate()
+        super().handle(*args, **options)
+
+    def list(self, **options: Any) -> None:
+        query = {name: options[name] for name in (*_FILTERS, "cluster", "q", "steps", "limit")}
+        page = self.client.get("audit", **query)
+        self.show(page)
+        if not self.as_json:
+            columns = ("id", "time", "actor", "action", "outcome", "message")
+            rows = ({**each, "time": f"{each['time'][:19]}Z"} for each in page["items"])
+            self.print_table(
+                [name.upper() for name in columns],
+                ([row[name] for name in columns] for row in rows),
+            )
 
     def verify(self, head: integrity.Mark | None, **_: Any) -> None:
         if absent := guards.missing(connection):

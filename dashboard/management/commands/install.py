@@ -2,7 +2,6 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError
 from typing import Any
 
-import yaml
 from django.core.management import BaseCommand
 
 from placement.kube import config, installation
@@ -41,7 +40,7 @@ class Command(BaseCommand):
         account = options["service_account"]
         if options["print"]:
             bodies = installation.manifests(options["gate_api"], account)
-            self.stdout.write(yaml.dump_all(bodies, Dumper=_PlainDumper, sort_keys=False))
+            self.stdout.write(installation.as_yaml(bodies))
             return
         api = config.connect(options["context"])
         self.stdout.write(f"Installing at {api.server}. The policy can take 30 s to take effect.")
@@ -49,8 +48,3 @@ class Command(BaseCommand):
         for body in installation.install(api, account):
             self.stdout.write(f"  {body['kind']} {body['metadata']['name']}")
         self.stdout.write("Installed. The API server enforced a trial hold.")
-
-
-class _PlainDumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: object) -> bool:
-        return True

@@ -7,6 +7,7 @@ from django.core.management import BaseCommand
 from dashboard import settings_record
 from dashboard.management import serving
 from placement.host import ports
+from placement.host.supervisor import exit_on_signals
 
 # Browsers send only short control messages on the socket.
 MAX_SOCKET_MESSAGE_BYTES = 65536
@@ -37,4 +38,6 @@ class Command(BaseCommand):
         config.load()
         serving_socket = ports.listen(host, port)
         settings_record.record_changes()
+        # uvicorn drains, and then raises the signal again for the handler that it found.
+        exit_on_signals()
         uvicorn.Server(config).run(sockets=[serving_socket])

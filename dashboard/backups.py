@@ -1,0 +1,75 @@
+"""Copying the SQLite database whole, while it is in use, and putting a copy back."""
+
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from django.core.management import CommandError
+from django.db import connection
+from django.db.migrations.loader import MigrationLoader
+from django.utils import timezone
+
+
+def live_file() -> Path:
+    if connection.vendor != "sqlite":
+        raise CommandError("This is for SQLite. For PostgreSQL, use pg_dump and pg_restore.")
+    return Path(connection.settings_dict["NAME"])
+
+
+def save(target: Path) -> None:
+    source = live_file()
+    if not source.exists():
+        raise CommandError(f"There is no database at {source}. See PODYARD_DATA_DIR.")
+    _copy(source, target)
+
+
+def restore(backup: Path) -> Path | None:
+    """Returns where the database that was there has been kept."""
+    live = live_file()
+    _check(backup)
+    incoming = live.with_name(f"{live.name}.incoming")
+    incoming.unlink(missing_ok=True)
+    _copy(backup, incoming)
+    kept = live.with_name(f"{live.name}.before-{timezone.now():%Y%m%dT%H%M%S.%f}")
+    had_one = live.exists()
+    # Moved and not opened, since it may be the damaged one. Its write-ahead log is part of it.
+    for suffix in ("", "-wal", "-shm"):
+        if (part := Path(f"{live}{suffix}")).exists():
+            part.rename(f"{kept}{suffix}")
+    incoming.rename(live)
+    return kept if had_one else None
+
+
+def _open(path: Path) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=20))
+
+
+def _copy(source: Path, target: Path) -> None:
+    try:
+        # It holds password hashes and sessions.
+        os.close(os.open(target, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+    except OSError as error:
+        raise CommandError(f"Cannot create {target}: {error.strerror}.") from error
+    try:
+        with _open(source) as old, closing(sqlite3.connect(target)) as new:
+            old.backup(new)
+            new.execute("PRAGMA journal_mode=DELETE")  # One file, whoever opens it.
+    except sqlite3.Error as error:
+        target.unlink()
+        raise CommandError(f"Cannot copy {source} to {target}: {error}.") from error
+
+
+def _check(backup: Path) -> None:
+    try:
+        with _open(backup) as database:
+            [(verdict,), *_] = database.execute("PRAGMA integrity_check")
+            applied = set(database.execute("SELECT app, name FROM django_migrations"))
+    except sqlite3.Error as error:
+        raise CommandError(f"{backup} is not a backup of Podyard's: {error}.") from error
+    if verdict != "ok":
+        raise CommandError(f"{backup} is damaged: {verdict}")
+    if ("operations", "0001_initial") not in applied:
+        raise CommandError(f"{backup} is another program's database.")
+    if applied - MigrationLoader(None).disk_migrations.keys():
+        raise CommandError(f"{backup} is from a later version of Podyard. Upgrade first.")

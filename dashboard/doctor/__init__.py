@@ -1,0 +1,1 @@
+"""`podyard doctor`: what is wrong with an installation, and what to do about it."""

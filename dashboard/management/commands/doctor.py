@@ -1,0 +1,56 @@
+import json
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+
+from dashboard.doctor import cluster, services
+from dashboard.doctor.findings import Finding
+from placement.host.logs import printable
+from placement.kube.errors import BadConfig
+from placement.live import clusters
+
+
+class Command(BaseCommand):
+    help = "Check this installation and its clusters. Each failure comes with its remedy."
+    needs_database = False  # Whether there is one is among the checks.
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--json", action="store_true", help="print the findings as JSON")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        findings = []
+        for finding in _examine():
+            findings.append(finding)
+            if not options["json"]:
+                self._say(finding)
+        if options["json"]:
+            items = [{**asdict(each), "ok": each.ok} for each in findings]
+            self.stdout.write(json.dumps({"items": items}, indent=2))
+        if failed := sum(not each.ok for each in findings):
+            raise CommandError(f"{failed} of {len(findings)} checks failed.")
+
+    def _say(self, finding: Finding) -> None:
+        mark = "ok" if finding.ok else "FAIL"
+        self.stdout.write(printable(f"{mark:<5}{finding.check}: {finding.message}"))
+        if finding.remedy:
+            self.stdout.write(printable(f"     {finding.remedy}"))
+        self.stdout.flush()
+
+
+def _examine() -> Iterator[Finding]:
+    yield (database := services.check_database())
+    yield (redis := services.check_redis())
+    if redis.ok:
+        yield services.check_worker()
+    try:
+        contexts = clusters.contexts()
+    except BadConfig as error:
+        yield Finding("kubeconfig", str(error), "Set KUBECONFIG to a file that kubectl can use.")
+        return
+    if redis.ok:
+        yield from services.check_watchers(contexts)
+    for context in contexts:
+        yield from cluster.check(context, with_database=database.ok)

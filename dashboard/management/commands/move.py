@@ -1,0 +1,26 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from dashboard.management import remote
+
+
+class Command(remote.RemoteCommand):
+    help = "Move a pod to a node. This calls the API, with the token in PODYARD_TOKEN."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("pod", type=str.strip, metavar="[NAMESPACE/]POD")
+        parser.add_argument("target", metavar="NODE")
+        parser.add_argument("-n", "--namespace", default="default")
+        parser.add_argument("--ready-timeout", type=int, metavar="SECONDS")
+        parser.add_argument("--carry-slot", action="store_true", help="take its slot along")
+        parser.add_argument(
+            "--confirm-recreate", action="store_true", help="allow it for a pod with no controller"
+        )
+        remote.add_change(parser)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        namespace, _, name = options["pod"].rpartition("/")
+        pod = self.client.get(self.client.path("pods", namespace or options["namespace"], name))
+        given = ("target", "ready_timeout", "carry_slot", "confirm_recreate")
+        body = {"kind": "move", "namespace": pod["namespace"], "pod": name, "uid": pod["uid"]}
+        self.change(body | {key: options[key] for key in given}, **options)

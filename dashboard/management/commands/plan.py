@@ -1,0 +1,70 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management import CommandError
+
+from dashboard.management import remote
+from placement.host.logs import printable
+
+_FIELDS = (
+    *("nodes", "workload", "pod", "rollout", "resource"),
+    *("namespaces", "node_selector", "max_moves", "no_downtime"),
+)
+
+
+class Command(remote.RemoteCommand):
+    help = (
+        "Solve for a goal, and run the plan. With --dry-run, only print it. "
+        "This calls the API, with the token in PODYARD_TOKEN."
+    )
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        goals = parser.add_subparsers(dest="goal", required=True)
+        goals.add_parser("balance", help="even out a resource")
+        goals.add_parser("pack", help="empty as many nodes as the target line allows")
+        drain = goals.add_parser("drain", help="cordon nodes, and move their pods away")
+        drain.add_argument("nodes", nargs="+", metavar="NODE")
+        spread = goals.add_parser("spread", help="spread a workload evenly")
+        spread.add_argument("workload", metavar="NAMESPACE/KIND/NAME")
+        room = goals.add_parser("make-room", help="for a pending pod, or for a rollout")
+        subject = room.add_mutually_exclusive_group(required=True)
+        subject.add_argument("--pod", metavar="NAMESPACE/NAME")
+        subject.add_argument("--rollout", metavar="NAMESPACE/KIND/NAME")
+        for each in goals.choices.values():
+            each.add_argument("--resource", help="what to weigh (default: memory)")
+            each.add_argument("-n", "--namespace", action="append", dest="namespaces")
+            each.add_argument("-l", "--node-selector", help="use only nodes with these labels")
+            each.add_argument("--max-moves", type=int, metavar="N")
+            each.add_argument("--no-downtime", action="store_true")
+            each.add_argument(
+                "--nearest", action="store_true", help="run it even if it falls short of the goal"
+            )
+            remote.add_change(each)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        goal = {key: options[key] for key in ("goal", *_FIELDS) if options.get(key) is not None}
+        asked = self.client.post(self.client.path("plans"), goal)
+        plan = self.follow(f"plans/{asked['id']}", lambda now: now["state"] != "planning")
+        for step in plan["steps"]:
+            self.say(f"  {step['number']}. {_describe(step)}")
+        for note in (*plan["blockers"], *plan["warnings"]):
+            self.say(f"  {note}")
+        short = plan["state"] != "ready" or not (plan["met"] or options["nearest"])
+        if options["dry_run"] or short or not plan["steps"]:
+            self.show(plan)
+        else:
+            self.change({"kind": "plan", "plan": plan["id"]}, **options)
+        if plan["state"] != "ready":
+            raise CommandError(printable(plan["message"]))
+        if short:
+            raise CommandError(
+                "The goal cannot be met. --nearest runs the plan that comes closest."
+            )
+
+
+def _describe(step: remote.Json) -> str:
+    if step["kind"] == "move":
+        way = f"{step['source'] or 'pending'} -> {step['node']}"
+        return f"move {step['namespace']}/{step['pod']}: {way}{', downtime' * step['downtime']}"
+    slots = "".join(f", {s['resource']} {s['before']} -> {s['after']}" for s in step["slots"])
+    return f"{step['kind']} {step['node']}{slots}"

@@ -1,0 +1,48 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from dashboard.management import remote
+
+EVERY_NODE = 5000  # Kubernetes' limit, and the API's longest page.
+
+
+class Command(remote.RemoteCommand):
+    help = "List and set slot counts. This calls the API, with the token in PODYARD_TOKEN."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        verbs = parser.add_subparsers(dest="verb", required=True)
+        listing = verbs.add_parser("list", help="show each node's extended resources")
+        listing.add_argument("-l", "--selector", default="", help="only nodes with these labels")
+        remote.add_connection(listing)
+        setting = verbs.add_parser("set", help="give nodes a count")
+        removing = verbs.add_parser("remove", help="take a resource off nodes")
+        for each in (setting, removing):
+            each.add_argument("resource", help="such as example.com/slot")
+        setting.add_argument("quantity", help="a whole number, or `inherit` to follow policies")
+        for each in (setting, removing):
+            each.add_argument("nodes", nargs="+", metavar="NODE")
+            remote.add_change(each)
+
+    def list(self, selector: str, **_: Any) -> None:
+        matrix = self.client.get(self.client.path("slots"), selector=selector, limit=EVERY_NODE)
+        self.show(matrix)
+        if not self.as_json:
+            self.print_table(
+                ["NODE", "RESOURCE", "USED", "CAPACITY", "STATE"],
+                (
+                    [row["name"], name, slot["used"], _count(slot["capacity"]), slot["state"]]
+                    for row in matrix["items"]
+                    for name, slot in sorted(row["slots"].items())
+                ),
+            )
+
+    def set(self, **options: Any) -> None:
+        change = {key: options[key] for key in ("resource", "nodes", "quantity")}
+        self.change({"kind": "set-resources", "changes": [change]}, **options)
+
+    def remove(self, **options: Any) -> None:
+        self.set(quantity=None, **options)
+
+
+def _count(capacity: int | None) -> str:
+    return "-" if capacity is None else str(capacity)

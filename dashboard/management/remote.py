@@ -1,0 +1,147 @@
+"""What the commands that call a running Podyard's API share. They need only a token."""
+
+import json
+import os
+import time
+import uuid
+from argparse import ArgumentParser
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import urllib3
+from django.conf import settings
+from django.core.management import CommandError
+
+from dashboard.management import serving
+from dashboard.management.access import VerbCommand
+from placement.host.logs import printable
+
+Json = dict[str, Any]
+
+POLL_SECONDS = 0.3
+# A command that waits outlasts a restart of the web process, but not a long outage.
+_RETRIES = urllib3.Retry(total=6, backoff_factor=0.5, redirect=False)
+
+
+class Client:
+    def __init__(self, url: str, cluster: str) -> None:
+        self._url = url.strip().rstrip("/")
+        self._cluster = cluster.strip()
+        self._token = os.environ.get("PODYARD_TOKEN", "").strip()
+        if not self._url.startswith(("http://", "https://")):
+            raise CommandError("--url must start with http:// or https://.")
+        if not (self._token and self._token.isascii() and self._token.isprintable()):
+            raise CommandError("Set PODYARD_TOKEN to a token. `podyard token create` makes one.")
+        self._pool = urllib3.PoolManager(timeout=urllib3.Timeout(connect=5, read=60))
+        self._answered = False
+
+    def path(self, *parts: str) -> str:
+        """A path within the cluster, which need not be named where there is only one."""
+        if not self._cluster:
+            names = [each["name"] for each in self.get("clusters")["items"]]
+            if len(names) != 1:
+                raise CommandError(f"Choose with --cluster: {', '.join(names) or 'there is none'}.")
+            self._cluster = names[0]
+        return "/".join(quote(part, safe="") for part in ("clusters", self._cluster, *parts))
+
+    def get(self, path: str, **query: object) -> Json:
+        given = {name: value for name, value in query.items() if value not in (None, "")}
+        return self._call("GET", f"{path}?{urlencode(given)}" if given else path)
+
+    def post(self, path: str, body: Json) -> Json:
+        return self._call("POST", path, body)
+
+    def _call(self, method: str, path: str, body: Json | None = None) -> Json:
+        headers = {"Authorization": f"Bearer {self._token}", "Idempotency-Key": str(uuid.uuid4())}
+        try:
+            response = self._pool.request(
+                method,
+                f"{self._url}/api/v1/{path}",
+                json=body,
+                headers=headers,
+                retries=_RETRIES if self._answered else False,
+                redirect=False,
+            )
+        except urllib3.exceptions.HTTPError as error:
+            raise CommandError(
+                f"Cannot reach Podyard at {self._url} ({type(error).__name__}). "
+                "Start it, or name it with --url or PODYARD_URL."
+            ) from error
+        self._answered = True
+        try:
+            answer: Json = dict(response.json())
+        except (ValueError, TypeError):
+            raise CommandError(f"{self._url} answered {response.status}, not as Podyard.") from None
+        if response.status >= 300:
+            raise CommandError(printable(str(answer.get("detail", response.status))))
+        return answer
+
+
+def add_connection(parser: ArgumentParser) -> None:
+    default = settings.PODYARD_URL or f"http://{serving.LOOPBACK}:{serving.DEFAULT_PORT}"
+    parser.add_argument("--url", default=default, help="where Podyard is (default: %(default)s)")
+    parser.add_argument("--cluster", default="", help="needed if there are several")
+    parser.add_argument("--json", action="store_true", help="print the API's answer as JSON")
+
+
+def add_change(parser: ArgumentParser) -> None:
+    add_connection(parser)
+    parser.add_argument("--reason", default="", help="for the audit")
+    manner = parser.add_mutually_exclusive_group()
+    manner.add_argument("--dry-run", action="store_true", help="only say what would happen")
+    manner.add_argument("--wait", action="store_true", help="follow it, and exit 0 if it succeeds")
+
+
+class RemoteCommand(VerbCommand):
+    needs_database = False
+    client: Client
+    as_json = False
+
+    def execute(self, *args: Any, **options: Any) -> str | None:
+        if "url" in options:
+            self.client, self.as_json = Client(options["url"], options["cluster"]), options["json"]
+        return super().execute(*args, **options)
+
+    def say(self, line: str) -> None:
+        if not self.as_json:
+            self.stdout.write(printable(line))
+            self.stdout.flush()
+
+    def show(self, answer: Json) -> None:
+        if self.as_json:
+            self.stdout.write(json.dumps(answer, indent=2))
+
+    def change(self, body: Json, *, reason: str, dry_run: bool, wait: bool, **_: Any) -> None:
+        if dry_run:
+            self._preview(body)
+            return
+        operation = self.client.post(self.client.path("operations"), {**body, "reason": reason})
+        self.say(f"{operation['summary']}: operation {operation['id']}")
+        if wait:
+            path = f"operations/{operation['id']}"
+            operation = self.follow(path, lambda now: now["finished"] is not None)
+        self.show(operation)
+        if wait and operation["state"] != "succeeded":
+            raise CommandError(printable(f"{operation['state']}: {operation['message']}"))
+
+    def follow(self, path: str, done: Callable[[Json], bool]) -> Json:
+        said = None
+        while True:
+            now = self.client.get(path)
+            if now["message"] and now["message"] != said:
+                self.say(f"  {(said := now['message'])}")
+            if done(now):
+                return now
+            time.sleep(POLL_SECONDS)
+
+    def _preview(self, body: Json) -> None:
+        preview = self.client.post(self.client.path("previews"), body)
+        self.show(preview)
+        self.say(preview["summary"])
+        if why := preview["details"].get("why"):
+            self.say(f"  {why}")
+        for fact in preview["facts"]:
+            self.say(f"  {'Warning: ' * (fact['level'] == 'warning')}{fact['message']}")
+        if not preview["allowed"]:
+            raise CommandError(printable(" ".join(each["message"] for each in preview["refusals"])))

@@ -1,0 +1,81 @@
+"""Prometheus metrics. They come from the database and Redis, so any web process has them all."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+
+from django.db.models import Count, Min
+from django.utils import timezone
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from placement.live import bus
+from placement.live.errors import Unavailable
+from placement.operations import cleanup, kinds
+from placement.operations.models import ACTIVE, Operation, State
+from placement.slots import store
+from placement.slots.matrix import matrix
+
+
+def _gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
+    return GaugeMetricFamily(f"podyard_{name}", meaning, labels=["cluster", *labels])
+
+
+class Clusters(Collector):
+    def __init__(self, names: Sequence[str]) -> None:
+        self._names = names
+
+    def collect(self) -> Iterator[Metric]:
+        yield from self._feed()
+        yield from self._operations()
+        yield from self._mirror()
+
+    def _feed(self) -> Iterator[Metric]:
+        current = _gauge("mirror_current", "1 while the cluster's state is being followed.")
+        lag = _gauge("watch_lag_seconds", "Since the mirror was last known to be current.")
+        viewers = _gauge("viewers", "Open websockets.")
+        for name in self._names:
+            current.add_metric([name], bus.staleness(name) is None)
+            with contextlib.suppress(bus.RedisError):
+                if (seconds := bus.lag(name)) is not None:
+                    lag.add_metric([name], seconds)
+                viewers.add_metric([name], bus.viewers(name))
+        yield from (current, lag, viewers)
+
+    def _operations(self) -> Iterator[Metric]:
+        ended = CounterMetricFamily(
+            "podyard_operations",
+            "Operations that have ended.",
+            labels=["cluster", "kind", "outcome"],
+        )
+        active = _gauge("operations_active", "Operations that have not ended.", "state")
+        age = _gauge("queue_age_seconds", "How long the oldest queued operation has waited.")
+        for name in self._names:
+            own = Operation.objects.filter(cluster=name)
+            counts = {
+                (k, s): n for k, s, n in own.values_list("kind", "state").annotate(n=Count("*"))
+            }
+            for state in State:
+                by_kind = {kind: counts.get((kind, state), 0) for kind in kinds.registry}
+                if state in ACTIVE:
+                    active.add_metric([name, state], sum(by_kind.values()))
+                    continue
+                # Zeroes too, or `increase` would miss the first failure.
+                for kind, count in by_kind.items():
+                    ended.add_metric([name, kind, state], count)
+            oldest = own.filter(state=State.QUEUED).aggregate(at=Min("created"))["at"]
+            age.add_metric([name], (timezone.now() - oldest).total_seconds() if oldest else 0)
+        yield from (ended, active, age)
+
+    def _mirror(self) -> Iterator[Metric]:
+        drift = _gauge("slot_drift_nodes", "Nodes whose count is not the stored one.", "resource")
+        marked = _gauge(
+            "marked_pod", "A pod that a move has released or gated.", "namespace", "pod"
+        )
+        for name in self._names:
+            with contextlib.suppress(Unavailable):  # Unknown is not zero, so it is left out.
+                for column in matrix.ask(name, store.load(name), "", "", "", 1).resources:
+                    if column.owner == "podyard":
+                        drift.add_metric([name, column.name], column.drifted + len(column.halted))
+                for namespace, pod in cleanup.marked_pods.ask(name):
+                    marked.add_metric([name, namespace, pod], 1)
+        yield from (drift, marked)

@@ -1,0 +1,43 @@
+"""All clusters at a glance, and the switcher that every page has."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.functional import SimpleLazyObject
+
+from dashboard.callers import Request, page
+from placement.access.actors import Actor
+from placement.live import clusters
+from placement.live.errors import Unavailable
+from placement.live.totals import totals
+from placement.operations.models import Operation
+
+
+@page
+def overview(request: Request) -> HttpResponse:
+    actor = request.auth
+
+    def row(name: str) -> dict[str, Any]:
+        try:
+            return {"name": name, "totals": totals.ask(name, actor.namespaces(name))}
+        except Unavailable as error:
+            return {"name": name, "stale": str(error)}
+
+    with ThreadPoolExecutor() as pool:
+        rows = list(pool.map(row, _seen_by(actor)))
+    active = Operation.objects.active().filter(actor.readable())
+    for each in rows:
+        each["operations"] = active.filter(cluster=each["name"]).count()
+    return render(request, "overview.html", {"rows": rows})
+
+
+def switcher(request: HttpRequest) -> dict[str, Any]:
+    """A context processor."""
+    actor = getattr(request, "auth", None)
+    return {"clusters": SimpleLazyObject(lambda: _seen_by(actor) if actor else [])}
+
+
+def _seen_by(actor: Actor) -> list[str]:
+    return [name for name in clusters.names() if actor.sees(name)]

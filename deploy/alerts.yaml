@@ -1,0 +1,54 @@
+# Example Prometheus alerts. Every web process reports the same figures, hence each `max by`.
+groups:
+  - name: podyard
+    rules:
+      - alert: PodyardReleasedPodLingers
+        expr: max by (cluster, namespace, pod) (podyard_marked_pod)
+        for: 20m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.pod }} has been out of its controller's hands for 20 minutes"
+          description: No rollout replaces it. See the move's page, or "Cleaning up by hand" in docs/moves.md.
+
+      - alert: PodyardWatchLags
+        expr: max by (cluster) (podyard_watch_lag_seconds) > 30 or max by (cluster) (podyard_mirror_current) == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: Podyard's view of {{ $labels.cluster }} is out of date
+          description: Nothing can be moved, and slots are not repaired. Run `podyard doctor`.
+
+      - alert: PodyardQueueIsStuck
+        expr: max by (cluster) (podyard_queue_age_seconds) > 600
+        labels:
+          severity: warning
+        annotations:
+          summary: An operation in {{ $labels.cluster }} has been queued for 10 minutes
+          description: Either no worker runs, or an earlier operation holds its workload.
+
+      - alert: PodyardOperationsFail
+        expr: sum by (cluster) (max by (cluster, kind, outcome) (increase(podyard_operations_total{outcome=~"failed|rolled-back"}[30m]))) > 3
+        labels:
+          severity: info
+        annotations:
+          summary: Operations in {{ $labels.cluster }} keep failing
+
+      - alert: PodyardSlotsDrift
+        expr: max by (cluster, resource) (podyard_slot_drift_nodes) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: Nodes of {{ $labels.cluster }} do not have their stored count of {{ $labels.resource }}
+          description: Something else may be rewriting it. The slots page says where.
+
+      - alert: PodyardIsDown
+        expr: absent(podyard_mirror_current)
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: Podyard does not answer
+          description: Look for released pods with `kubectl get pods -A -l podyard.io/operation`.

@@ -1,0 +1,53 @@
+"""Write the Helm chart's policies and roles from the code that `install` and `doctor` use."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from placement.kube import installation, permissions, policies
+from placement.kube.api import Json
+from placement.kube.reviews import Permission
+
+FOLDER = Path(__file__).parent / "helm" / "podyard" / "files"
+HEADER = "# Made by `make chart`. Do not edit.\n"
+
+
+def _roles(name: str, needed: list[Permission]) -> list[Json]:
+    """One role for each namespace, with one rule for each resource."""
+    verbs: dict[str, dict[tuple[str, str, str], set[str]]] = {}
+    for each in needed:
+        resource = f"{each.resource}/{each.subresource}".rstrip("/")
+        rules = verbs.setdefault(each.namespace, {})
+        rules.setdefault((each.group, resource, each.name), set()).add(each.verb)
+    return [
+        {
+            "name": name,
+            "namespace": namespace,
+            "rules": [
+                {"apiGroups": [group], "resources": [resource], "verbs": sorted(granted)}
+                | ({"resourceNames": [only]} if only else {})
+                for (group, resource, only), granted in sorted(rules.items())
+            ],
+        }
+        for namespace, rules in sorted(verbs.items())
+    ]
+
+
+def contents() -> dict[str, str]:
+    grants = {
+        "watch": permissions.for_watching() + permissions.for_usage(),
+        "write": permissions.for_writing() + permissions.for_seeing_policies(),
+        "create-pods": [Permission("create", "pods")],
+        "patch-workloads": permissions.for_patching_workloads(),
+        "defer-to-cluster-rbac": permissions.for_reviewing_users(),
+    }
+    documents: dict[str, Sequence[object]] = {
+        "hold-policy.yaml": installation.manifests(account=("NAMESPACE", "ACCOUNT")),
+        "gate-policy.yaml": policies.gate_objects("GATE_API"),
+        "roles.yaml": [[role for grant in grants.items() for role in _roles(*grant)]],
+    }
+    return {name: HEADER + installation.as_yaml(each) for name, each in documents.items()}
+
+
+if __name__ == "__main__":
+    for file, text in contents().items():
+        (FOLDER / file).write_text(text)

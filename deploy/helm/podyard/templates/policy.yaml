@@ -1,0 +1,14 @@
+{{- if and .Values.policy.install (not .Values.readOnly) }}
+{{- $account := printf "%s:%s" .Release.Namespace (include "podyard.name" .) }}
+{{ .Files.Get "files/hold-policy.yaml" | replace "NAMESPACE:ACCOUNT" $account }}
+{{- $gate := .Values.policy.gateApi }}
+{{- range list "v1" "v1beta1" "v1alpha1" }}
+{{- if and (not $gate) ($.Capabilities.APIVersions.Has (printf "admissionregistration.k8s.io/%s/MutatingAdmissionPolicy" .)) }}
+{{- $gate = . }}
+{{- end }}
+{{- end }}
+{{- if $gate }}
+---
+{{ .Files.Get "files/gate-policy.yaml" | replace "GATE_API" $gate }}
+{{- end }}
+{{- end }}

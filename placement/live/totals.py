@@ -1,0 +1,36 @@
+"""A cluster in a few figures, for the overview of all clusters."""
+
+from msgspec import Struct
+
+from placement.cluster.mirror import View
+from placement.live.questions import question
+
+
+class Totals(Struct):
+    nodes: int
+    not_ready: int
+    pods: int
+    pending: int
+    #: Requests as a percentage of capacity, for CPU and memory. None where capacity is unknown.
+    load: dict[str, int | None]
+
+
+@question
+def totals(view: View, namespaces: frozenset[str] | None) -> Totals:
+    """Pending pods take no room, so only those in `namespaces` are counted."""
+    nodes = view.nodes.values()
+
+    def requested(resource: str) -> int:
+        return sum(view.requested(node.name).get(resource, 0) for node in nodes)
+
+    def load(resource: str) -> int | None:
+        capacity = sum(node.capacity.get(resource, 0) for node in nodes)
+        return round(100 * requested(resource) / capacity) if capacity else None
+
+    return Totals(
+        nodes=len(nodes),
+        not_ready=sum(not node.ready for node in nodes),
+        pods=requested("pods"),
+        pending=sum(namespaces is None or pod.namespace in namespaces for pod in view.pending()),
+        load={resource: load(resource) for resource in ("cpu", "memory")},
+    )

@@ -1,0 +1,78 @@
+"""Backups, and the promise that every released database opens, whole, in this version."""
+
+import json
+import sqlite3
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.support.stack import PODYARD, clean_environment
+
+RELEASED = sorted(Path(__file__).parent.glob("*.sqlite3"))
+
+
+@pytest.fixture
+def podyard(tmp_path):
+    def run(*arguments, data="data"):
+        env = clean_environment(tmp_path / data)
+        return subprocess.run([*PODYARD, *arguments], env=env, capture_output=True, text=True)
+
+    return run
+
+
+@pytest.mark.parametrize("stored", RELEASED, ids=lambda path: path.stem)
+def test_a_released_database_is_restored_upgraded_and_read(podyard, stored):
+    facts = json.loads(stored.with_suffix(".json").read_text())
+
+    assert podyard("restore", stored).returncode == 0
+    verified = podyard("audit", "verify", f"--head={facts['head']}")
+    assert (verified.returncode, verified.stderr) == (0, "")
+    read = podyard("shell", "--no-imports", "-c", "from tests.stored import read; read.main()")
+
+    assert read.returncode == 0, read.stderr
+    found = json.loads(read.stdout)
+    assert found["operations"] == facts["operations"]
+    assert "Uneven: ü, 六, <b>" in found["reasons"]
+    assert (found["plan steps"], found["slots"], found["policies"]) == (
+        [1],
+        ["example.com/slot"],
+        1,
+    )
+    assert "shop" in found["users"]["shopkeeper"]
+    assert found["tokens"] == ["active"]
+
+
+def test_a_backup_has_what_is_not_yet_checkpointed_and_a_restore_keeps_the_old(podyard, tmp_path):
+    backup, live = tmp_path / "backup", tmp_path / "data/podyard.sqlite3"
+    podyard("token", "create", "first", "--role=viewer")
+    with closing(sqlite3.connect(live)) as reader:  # As a running Podyard, which keeps the log.
+        reader.execute("SELECT count(*) FROM audit_event").fetchall()
+        podyard("token", "create", "second", "--role=viewer")
+        assert podyard("backup", backup).returncode == 0
+    assert "File exists" in podyard("backup", backup).stderr
+    podyard("token", "create", "third", "--role=viewer")
+
+    assert podyard("restore", backup).returncode == 0
+
+    listed = podyard("token", "list").stdout
+    assert [name in listed for name in ("first", "second", "third")] == [True, True, False]
+    [kept] = live.parent.glob("podyard.sqlite3.before-*[0-9]")
+    with closing(sqlite3.connect(kept)) as old:
+        assert old.execute("SELECT count(*) FROM access_token").fetchall() == [(3,)]
+    assert backup.stat().st_mode & 0o077 == 0
+
+
+def test_a_file_that_is_no_backup_or_is_from_a_later_version_is_refused(podyard, tmp_path):
+    text, later = tmp_path / "notes.txt", tmp_path / "later"
+    text.write_text("These are my notes, and they are long enough to look like a header.\n" * 9)
+    later.write_bytes(RELEASED[-1].read_bytes())
+    with closing(sqlite3.connect(later)) as database, database:
+        database.execute(
+            "INSERT INTO django_migrations (app, name, applied) VALUES ('audit', '9999_later', 0)"
+        )
+
+    assert "is not a backup" in podyard("restore", text).stderr
+    assert "later version" in podyard("restore", later).stderr
+    assert not (tmp_path / "data/podyard.sqlite3").exists()
