@@ -3,6 +3,8 @@
 import itertools
 import random
 import statistics
+from collections import defaultdict
+from datetime import datetime
 
 from placement.kube.pods import LivePod
 from placement.sandbox import manifests
@@ -64,6 +66,14 @@ def seconds_to_bound(trial):
     return trial.lives()[trial.operation["result"]["uid"]].bound - trial.requested
 
 
+def step_medians(trials):
+    seconds = defaultdict(list)
+    for step in (step for trial in trials for step in trial.operation["steps"]):
+        began, ended = (datetime.fromisoformat(step[key]) for key in ("started", "finished"))
+        seconds[step["name"]].append((ended - began).total_seconds())
+    return ", ".join(f"{name} {statistics.median(each):.2f}" for name, each in seconds.items())
+
+
 def test_moves_land_on_target_and_the_service_never_drops(rig, report, pytestconfig):
     count, seed = pytestconfig.getoption("moves"), pytestconfig.getoption("seed")
     plots = itertools.islice(itertools.cycle(scenes.MAIN), pytestconfig.getoption("lanes"))
@@ -86,9 +96,11 @@ def test_moves_land_on_target_and_the_service_never_drops(rig, report, pytestcon
         f"request to bound: median {statistics.median(seconds):.2f} s, "
         f"95th percentile {seconds[len(seconds) * 95 // 100]:.2f} s, longest {seconds[-1]:.2f} s",
         *(f"  {name}: median {median:.2f} s" for name, median in medians.items()),
+        f"median seconds a step: {step_medians(landed)}",
         f"the Service's Ready pods dropped in {len(dropped)} of {len(started_first)} start-firsts",
     )
     assert not (unsound := [str(trial) for trial in moves if trial.complaints]), "\n".join(unsound)
     assert len(landed) == count
     assert started_first
+    assert not dropped
     assert statistics.median(seconds) <= MEDIAN_SECONDS

@@ -91,6 +91,7 @@ class Trial:
             self.complaints += verdict.leftovers(self)  # At once, before a sweep could hide them.
             self.operation = self.ask(f"/api/v1/operations/{self.id}")
             self.complaints += verdict.of(self)
+        self.serving = list(self.serving)  # What happens in the yard from here is not its doing.
         return self.complaints
 
     def assert_sound(self):
