@@ -13,7 +13,7 @@ from typing import Literal
 from msgspec import Struct
 
 from placement.cluster.mirror import View
-from placement.cluster.quantities import Resources, noun
+from placement.cluster.quantities import Resources, is_extended, noun
 from placement.cluster.records import (
     HASH_LABEL,
     HOSTNAME_LABEL,
@@ -90,6 +90,15 @@ def rolls(workload: Workload) -> bool:
         and workload.strategy != "OnDelete"
         and workload.replicas > 0
     )
+
+
+def extended(workload: Workload) -> set[str]:
+    """The extended resources that its pods ask for.
+
+    A limit alone is the usual way to ask. It becomes a request on the pod, but not on the template.
+    """
+    spec = workload.template.spec
+    return set(filter(is_extended, (*spec.requests, *spec.limits)))
 
 
 def allowances(workload: Workload) -> tuple[int, int]:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from placement.cluster.records import DaemonSet, Deployment, Workload
 from placement.fit.verdicts import Lines
-from placement.planning.rollout import Forecast, Site, allowances, forecast_on, worst_loss
+from placement.planning.rollout import Forecast, Site, allowances, extended, forecast_on, worst_loss
 
 _NAMED_NODES = 4
 _HAS_ROOM = ("finishes", "unknown")
@@ -29,7 +29,7 @@ def cures(
     now = forecast_on(places, workload, lines)
     if now.verdict in _HAS_ROOM:
         return []
-    asked = [name for name in workload.template.spec.requests if name in slots]
+    asked = sorted(extended(workload).intersection(slots))
     found = [cure for name in asked for cure in _more_slots(places, workload, name, lines)]
     return [*found, *_other_strategy(places, workload, lines)]
 

@@ -84,7 +84,7 @@ def guide(
     forecast = rollout.forecast(then, wanted, lines)
     return Guide(
         workload.uid,
-        (resource in workload.template.spec.requests) == subject.slotted,
+        (resource in rollout.extended(workload)) == subject.slotted,
         rows,
         forecast,
         _patch(workload, resource, subject.slotted),
@@ -110,7 +110,7 @@ def _beside_full_slots(
 def _asking(workload: Workload, resource: str, asks: bool) -> Workload:
     """The workload as `_patch` leaves it."""
     spec = workload.template.spec
-    if (resource in spec.requests) == asks:
+    if (resource in rollout.extended(workload)) == asks:
         return workload
     containers = [
         replace(

@@ -13,6 +13,7 @@ from placement.live.errors import Unavailable
 from placement.live.hooks import every, on_changes
 from placement.operations.kinds import Refused
 from placement.operations.writer import NotTheWriter
+from placement.planning import rollout
 from placement.slots import reconciler, store
 
 # Rounds follow watch events. This one is for a lost nudge, and for what no event announces.
@@ -29,9 +30,7 @@ def _bearing(record: Record | None) -> object:
     if isinstance(record, Node):
         native = {name: record.allocatable.get(name) for name in ("cpu", "memory")}
         return record.uid, record.capacity, native, record.labels, record.taints
-    if isinstance(record, Workload) and (
-        record.kind == "DaemonSet" or any(map(is_extended, record.template.spec.requests))
-    ):
+    if isinstance(record, Workload) and (record.kind == "DaemonSet" or rollout.extended(record)):
         return record.template
     return None
 

@@ -45,7 +45,7 @@ def outlook(view: View, workload: Workload, managed: set[str], lines: Lines) -> 
         workload.strategy,
         workload.max_surge,
         workload.max_unavailable,
-        sorted(managed.intersection(workload.template.spec.requests)),
+        sorted(managed & rollout.extended(workload)),
         rollout.forecast_on(places, workload, lines),
         cures(places, workload, managed, lines),
     )
@@ -64,8 +64,9 @@ def outlooks(
     """Those on slots come first, and then those with the largest pods."""
 
     def order(workload: Workload) -> tuple[bool, int, tuple[str, str]]:
-        asked = workload.template.spec.requests
-        return managed.isdisjoint(asked), -asked.get("memory", 0), workload.key
+        spec = workload.template.spec
+        memory = spec.requests.get("memory") or spec.limits.get("memory", 0)
+        return managed.isdisjoint(rollout.extended(workload)), -memory, workload.key
 
     found = [
         each

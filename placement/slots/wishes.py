@@ -137,7 +137,7 @@ def slotted(view: View, resources: set[str]) -> list[Workload]:
     return [
         workload
         for workload in view.workloads()
-        if not resources.isdisjoint(workload.template.spec.requests)
+        if not resources.isdisjoint(rollout.extended(workload))
         and not (isinstance(workload, ReplicaSet) and workload.owner)
     ]
 

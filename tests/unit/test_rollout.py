@@ -11,6 +11,10 @@ from placement.planning import rollout
 from placement.planning.rollout_counts import propose
 from placement.planning.rollout_cures import cures
 from placement.sandbox import manifests
+from placement.slots.changes import Change
+from placement.slots.guidance import Subject, guide
+from placement.slots.impact import impact
+from placement.slots.outlook import outlook
 from tests.support import records
 
 SLOT = "example.com/slot"
@@ -96,6 +100,19 @@ def test_proposed_counts_are_even_with_a_spare_and_larger_on_a_larger_node():
     assert sorted(propose(rollout.sites(view, app), app, DEFAULT_LINES).values()) == [4, 5, 5, 5]
     view.put(records.node("n3", cpu="128", memory="256Gi"))
     assert propose(rollout.sites(view, app), app, DEFAULT_LINES)["n3"] >= 7
+
+
+def test_a_template_that_names_its_slot_only_as_a_limit_is_on_slots():
+    asks = {"resources": {"requests": BIG, "limits": {SLOT: "1"}}}
+    running = {"container": {"resources": {"requests": BIG | {SLOT: "1"}}}}
+    view, app = scene([(4, 5)], container=asks, old=running)
+    (warning,), _ = impact(view, [Change("n0", SLOT, 5, 4)])
+    assert "would deadlock" in warning.message
+    assert f"Set {SLOT} to 5 on n0" in warning.message
+    assert outlook(view, app, {SLOT}, DEFAULT_LINES).slots == [SLOT]
+    for slotted in (True, False):
+        subject = Subject(app.namespace, "Deployment", app.name, SLOT, slotted)
+        assert guide(view, subject, {SLOT}, {}, DEFAULT_LINES).converted == slotted
 
 
 def endings(layout, surge, unavailable):
