@@ -12,6 +12,7 @@ import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from placement.access.errors import Unacceptable
+from placement.cluster import selectors
 from placement.slots.policies import MAX_POLICIES, PolicyBody, body_of
 from placement.slots.wishes import Rule
 
@@ -40,13 +41,17 @@ def load(data: bytes) -> list[Rule]:
 
 
 def _parse(data: bytes) -> list[Node]:
+    depth, line = 0, 1
     try:
-        depth = 0
         for count, event in enumerate(yaml.parse(data, yaml.SafeLoader)):
+            line = event.end_mark.line + 1 if event.end_mark else line
             depth += isinstance(event, yaml.CollectionStartEvent)
             depth -= isinstance(event, yaml.CollectionEndEvent)
             if depth > _MOST_DEPTH or count > _MOST_EVENTS:
                 raise _wrong(event, "the file is longer or more deeply nested than policies can be")
+            if (getattr(event, "tag", None) or "").startswith("!"):
+                # Unquoted, the selector `!gpu` is a tag on an empty value, which selects all nodes.
+                raise _wrong(event, "put a value that begins with ! in quotes, as in '!gpu'")
         return list(yaml.compose_all(data, yaml.SafeLoader))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
@@ -56,6 +61,10 @@ def _parse(data: bytes) -> list[Node]:
     except yaml.reader.ReaderError as error:
         line = data[: error.position].count(b"\n") + 1
         raise Unacceptable(f"Line {line}: this is not plain text. Save it as UTF-8.") from None
+    except Unacceptable:
+        raise
+    except (ValueError, OverflowError):  # PyYAML's, for an escape past the last character.
+        raise Unacceptable(f"Line {line}: this is not YAML (a number is out of range).") from None
 
 
 def _wrong(place: Any, problem: str) -> Unacceptable:
@@ -104,6 +113,12 @@ def _selector(node: Node) -> str:
     labels = _fields(node, exact=True)
     if set(labels) == {"matchLabels"}:
         labels = _fields(labels["matchLabels"], exact=True)
+    for key, value in labels.items():
+        try:  # Once joined, `pool: a,b` would read as two clauses.
+            selectors.check_key(key)
+            selectors.check_value(_text(value))
+        except selectors.SelectorError as error:
+            raise _wrong(value, f"selector: {error}") from None
     return ",".join(f"{key}={_text(value)}" for key, value in labels.items())
 
 

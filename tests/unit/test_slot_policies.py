@@ -41,6 +41,11 @@ def test_ordinary_variants_of_a_file_read_the_same(data):
         ("  quantity: 10", "\tquantity: 10", "Line 5: this is not YAML"),
         ("pool=big", "pool in big", "Line 4: selector: Cannot read the selector"),
         ("pool=big", "[" * 2000, "Line 4: the file is longer or more deeply nested"),
+        ("pool=big", "!gpu", "Line 4: put a value that begins with ! in quotes"),
+        ("pool=big", "!gpu,pool=big", "Line 4: put a value that begins with ! in quotes"),
+        ("pool=big", "{pool: 'a,b'}", "Line 4: selector: 'a,b' is not a label value"),
+        ("pool=big", r'"\U00110000"', "Line 4: this is not YAML"),
+        ("pool=big", r'"\UFFFFFFFF"', "Line 4: this is not YAML"),
         (A, "cpu", "Line 3: resource: 'cpu' is not an extended resource"),
         ("20Gi", "20GB", "Line 9: fit: '20GB' is not a quantity"),
         (f"{B}\n  selector: ''", f"{A}\n  selector: pool=big", "Line 6: this is the second policy"),
@@ -51,6 +56,11 @@ def test_a_wrong_file_names_its_line(old, new, says):
     with pytest.raises(Unacceptable) as refusal:
         policy_files.load(PLAIN.replace(old, new).encode())
     assert str(refusal.value).startswith(says)
+
+
+def test_an_exported_selector_that_begins_with_a_negation_reads_back():
+    rules = [Rule(A, "!gpu", 1)]
+    assert policy_files.load(policy_files.dump(rules).encode()) == rules
 
 
 def derived(*others, rules=(), own=None, **node):
