@@ -117,12 +117,15 @@ class Resolver:
 
     def _residents(self, node: Node) -> Iterator[Pod]:
         """Its static pods and the DaemonSets' pods, also those that a new node has yet to get."""
-        yield from (pod for pod in self._view.pods_on(node.name) if pod.static)
-        yield from (pod for pod in self._daemons if _runs_on(pod, node))
+        here = self._view.pods_on(node.name)
+        yield from (pod for pod in here if pod.static)
+        # A NoSchedule taint keeps a DaemonSet's next pod away, but not the one that is there.
+        owners = {pod.owner.uid for pod in here if pod.owner and not pod.terminating}
+        yield from (p for uid, p in self._daemons.items() if uid in owners or _runs_on(p, node))
 
     @cached_property
-    def _daemons(self) -> list[Pod]:
-        return [rollout.successor(self._view, each) for each in self._view.all(DaemonSet)]
+    def _daemons(self) -> dict[str, Pod]:
+        return {each.uid: rollout.successor(self._view, each) for each in self._view.all(DaemonSet)}
 
     @cached_property
     def _slot_sizes(self) -> dict[str, dict[str, int]]:

@@ -87,6 +87,12 @@ def test_only_daemon_sets_that_would_run_on_the_node_are_taken_off():
     ) == {A: 5}
 
 
+def test_a_daemon_that_stays_under_a_new_taint_is_still_taken_off():
+    agent = records.workload(DaemonSet, "agent", manifests.template("agent", memory="4Gi"))
+    running = records.pod("agent-1", "n", owner=agent, memory="4Gi")
+    assert derived(agent, running, taints=[{"key": "a", "effect": "NoSchedule"}]) == {A: 4}
+
+
 def test_other_slotted_apps_count_at_their_full_slots_and_a_later_derived_one_gets_the_rest():
     app = records.workload(
         Deployment, "b", manifests.template("b", memory="30Gi", resources={B: "1"})
