@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from placement.cluster.mirror import View
 from placement.cluster.records import Node, Pod
-from placement.cluster.specs import Taint
+from placement.cluster.specs import PodSpec, Taint
 from placement.live.questions import question
 from placement.operations.kinds import Note
 
@@ -29,7 +29,11 @@ def effects(view: View, before: Node, after: Node) -> Effects:
     pods = sorted((p for p in view.pods_on(before.name) if not p.terminating), key=lambda p: p.key)
     added = [each for each in after.taints if each not in before.taints]
     evicting = [each for each in added if each.effect == "NoExecute"]
-    unselected = [pod for pod in pods if _selects(pod, before) and not _selects(pod, after)]
+    unselected = [
+        pod
+        for pod in pods
+        if _selects(spec := _placed_by(view, pod), before) and not _selects(spec, after)
+    ]
     daemons = [pod for pod in unselected if pod.owner and pod.owner.kind == "DaemonSet"]
     # A kubelet keeps its static pods running, whatever happens to their mirrors.
     delays = {pod.key: _stays(pod, evicting) for pod in pods if not pod.static}
@@ -79,8 +83,14 @@ def _stays(pod: Pod, taints: Sequence[Taint]) -> int | None:
     return min(limits, default=None)
 
 
-def _selects(pod: Pod, node: Node) -> bool:
-    terms = pod.spec.node_affinity
-    return pod.spec.node_selector.items() <= node.labels.items() and (
+def _placed_by(view: View, pod: Pod) -> PodSpec:
+    """A DaemonSet goes by its template. On its pods, the node's name replaces the affinity."""
+    controller = view.controller_of(pod)
+    return controller.template.spec if controller and controller.kind == "DaemonSet" else pod.spec
+
+
+def _selects(spec: PodSpec, node: Node) -> bool:
+    terms = spec.node_affinity
+    return spec.node_selector.items() <= node.labels.items() and (
         terms is None or any(term.matches(node.name, node.labels) for term in terms)
     )
