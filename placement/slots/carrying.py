@@ -111,6 +111,8 @@ def _rivals(cluster: str, request: MoveRequest, slots: dict[str, int]) -> str:
 def _shift(run: CarryRun, changes: list[Change], node: str, sign: int) -> Wait | str:
     """Store, write and see through one node's change. Gives what went wrong, or nothing."""
     if not changes:
+        if given_up := run.progress.slots.keys() - store.managed(run.cluster):
+            return f"Podyard no longer manages {min(given_up)}."
         by = {resource: sign * count for resource, count in run.progress.slots.items()}
         worked = shifted.ask(run.cluster, store.load(run.cluster), afresh(run.api, [node])[0], by)
         with transaction.atomic():  # Together, so that a repeat cannot add the slot twice.

@@ -117,6 +117,8 @@ class _Editing(Counting[E]):
             queue.lock(run.cluster)
             run.progress.changes, run.progress.stored = changes, True
             run.save()
+            for name in {each.resource for each in changes}:
+                store.claim(run.cluster, name)
             store.wish(run.cluster, {each.cell: each.wish for each in changes})
             store.resume(run.cluster, (each.cell for each in changes))
         return Go("write", "Podyard keeps these counts from now on.")

@@ -56,9 +56,13 @@ def claim(cluster: str, name: str) -> Resource:
 
 
 def wish(cluster: str, settings: Mapping[Cell, Setting]) -> None:
-    """Store nodes' own counts, in the caller's transaction."""
-    for name, nodes in _by_resource(settings).items():
-        resource = claim(cluster, name)
+    """Store nodes' own counts, in the caller's transaction.
+
+    A resource that an admin has given up meanwhile is passed over, or an undo would take it again.
+    """
+    grouped = _by_resource(settings)
+    for resource in Resource.objects.filter(cluster=cluster, name__in=list(grouped)):
+        name, nodes = resource.name, grouped[resource.name]
         Wish.objects.filter(resource=resource, node__in=nodes).delete()
         Wish.objects.bulk_create(
             Wish(resource=resource, node=node, count=None if each is None else int(each))

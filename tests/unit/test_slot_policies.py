@@ -4,7 +4,7 @@ from placement.access.errors import Unacceptable
 from placement.cluster.mirror import Mirror
 from placement.cluster.records import DaemonSet, Deployment
 from placement.sandbox import manifests
-from placement.slots import policy_files
+from placement.slots import policy_files, store
 from placement.slots.wishes import Kept, Resolver, Rule, Wishes
 from tests.support import records
 
@@ -99,3 +99,10 @@ def test_other_slotted_apps_count_at_their_full_slots_and_a_later_derived_one_ge
     )
     assert derived(app, own={"n": 2}) == {A: 2, B: 2}
     assert derived(rules=[Rule(B, fit={"memory": "5Gi"}, target=90)]) == {A: 5, B: 3}
+
+
+@pytest.mark.django_db
+def test_putting_a_count_back_does_not_take_a_resource_that_was_given_up():
+    store.claim("prod", A)
+    store.wish("prod", {("n", A): "4", ("m", A): None, ("n", B): "2"})
+    assert store.load("prod") == Wishes({A: Kept(own={"n": 4, "m": None})})
