@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from placement.cluster.mirror import View
 from placement.cluster.records import WORKLOADS, Workload
-from placement.cluster.specs import with_totals
+from placement.cluster.specs import Container, with_totals
 from placement.fit.verdicts import Lines
 from placement.kube.api import Json
 from placement.live.errors import Missing
@@ -112,30 +112,37 @@ def _asking(workload: Workload, resource: str, asks: bool) -> Workload:
     spec = workload.template.spec
     if (resource in rollout.extended(workload)) == asks:
         return workload
-    containers = [
-        replace(
+
+    def without(each: Container) -> Container:
+        return replace(
             each,
             requests={name: n for name, n in each.requests.items() if name != resource},
             limits={name: n for name, n in each.limits.items() if name != resource},
         )
-        for each in spec.containers
-    ]
+
+    containers, inits = list(map(without, spec.containers)), map(without, spec.init_containers)
     if asks:
         first, one = containers[0], {resource: 1000}
         containers[0] = replace(
             first, requests={**first.requests, **one}, limits={**first.limits, **one}
         )
-    spec = with_totals(replace(spec, containers=tuple(containers)))
+    spec = with_totals(replace(spec, containers=tuple(containers), init_containers=tuple(inits)))
     return replace(workload, template=replace(workload.template, spec=spec))
 
 
 def _patch(workload: Workload, resource: str, asks: bool) -> Json:
-    containers = workload.template.spec.containers
-    having = [each for each in containers if resource in {*each.requests, *each.limits}]
+    spec = workload.template.spec
     # The API server wants an extended resource's limit, and equal to its request.
     amounts = {side: {resource: "1" if asks else None} for side in ("requests", "limits")}
-    patched = [{"name": each.name, "resources": amounts} for each in having or containers[:1]]
-    return {"spec": {"template": {"spec": {"containers": patched}}}}
+    patched: dict[str, list[Json]] = {}
+    for field, listed in ("containers", spec.containers), ("initContainers", spec.init_containers):
+        for each in listed:
+            if resource in {*each.requests, *each.limits}:
+                patched.setdefault(field, []).append({"name": each.name, "resources": amounts})
+    first = {
+        "containers": [{"name": each.name, "resources": amounts} for each in spec.containers[:1]]
+    }
+    return {"spec": {"template": {"spec": patched or first}}}
 
 
 def _facts(

@@ -115,6 +115,20 @@ def test_a_template_that_names_its_slot_only_as_a_limit_is_on_slots():
         assert guide(view, subject, {SLOT}, {}, DEFAULT_LINES).converted == slotted
 
 
+def test_the_patch_goes_to_the_first_container_or_to_the_one_that_has_the_slot():
+    def guided(slotted, **options):
+        view, app = scene([(2, 2)], resources={}, **options)
+        subject = Subject(app.namespace, "Deployment", app.name, SLOT, slotted)
+        seen = guide(view, subject, {SLOT}, {}, DEFAULT_LINES)
+        return seen.patch["spec"]["template"]["spec"], seen.forecast.spare
+
+    one, none = ({"requests": {SLOT: n}, "limits": {SLOT: n}} for n in ("1", None))
+    assert guided(True) == ({"containers": [{"name": "main", "resources": one}]}, 2)
+    sidecar = records.container("proxy", sidecar=True, resources=one)
+    patch = {"initContainers": [{"name": "proxy", "resources": none}]}
+    assert guided(False, initContainers=[sidecar]) == (patch, 4)
+
+
 def endings(layout, surge, unavailable):
     """Whether it finished, for every choice that the controller and scheduler could make."""
     replicas, seen, found = sum(pods for pods, _ in layout), set(), set()
