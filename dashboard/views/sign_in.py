@@ -1,6 +1,7 @@
 """Signing in by password, by a one-time link or through a provider, and signing out."""
 
 import unicodedata
+from datetime import timedelta
 
 from django.conf import settings
 from django.contrib import auth
@@ -8,6 +9,7 @@ from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
@@ -111,6 +113,9 @@ def _enter(request: HttpRequest, user: User, way: str) -> None:
     request.session.clear_expired()
     request.session.flush()
     auth.login(request, user)
+    # Django would count from the session's last change, and a user who kept changing it would
+    # never have their groups read again.
+    request.session.set_expiry(timezone.now() + timedelta(seconds=settings.SESSION_COOKIE_AGE))
     request.session[REFERENCE_KEY] = user.reference
     request.session[BY_LINK_KEY] = way == "link"
 

@@ -2,6 +2,7 @@
 
 import io
 from datetime import timedelta
+from unittest import mock
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -150,6 +151,16 @@ def test_signing_out_ends_the_session_on_the_server():
     client.post("/sign-out")
     assert who(copy) is None
     assert Event.objects.filter(action="sign-out", actor="ann").exists()
+
+
+def test_a_session_ends_on_time_however_it_is_used(settings):
+    client = signed_in(local_user("ann"))
+    end = timezone.now() + timedelta(seconds=settings.SESSION_COOKIE_AGE)
+    with mock.patch.object(timezone, "now", return_value=end - timedelta(minutes=5)) as clock:
+        client.post("/account", {"password": PASSWORD, "again": PASSWORD})  # saves the session
+        assert who(client) == "ann"
+        clock.return_value = end
+        assert who(client) is None
 
 
 def test_enabling_a_user_again_does_not_bring_their_sessions_back():
