@@ -116,7 +116,8 @@ def test_a_head_kept_elsewhere_shows_a_chain_that_was_cut_or_rewritten_whole():
     drop_guards()
     Event.objects.filter(id__gt=1).delete()
     Head.objects.update(number=1, hash=first.hash)
-    assert "removed triggers" in audit("verify")
+    with pytest.raises(CommandError, match="without its triggers"):
+        audit("verify")
     with pytest.raises(CommandError, match="Record 2 was removed"):
         audit("verify", "--head", kept)
 

@@ -81,6 +81,8 @@ class Command(remote.RemoteCommand):
         self.stdout.write(f"Records intact: {report.head.number - report.start.number}")
         if report.head.number:
             self.stdout.write(f"Head: {report.head}")
+        if absent:
+            raise CommandError("The chain holds, but without its triggers it can be rewritten.")
 
     def export(self, format: str, **_: Any) -> None:
         for piece in export.FORMATS[format](search.Filter(scope=Q())):

@@ -7,6 +7,7 @@ from django.core.management import BaseCommand
 from dashboard import accounts
 from placement.audit import log
 from placement.kube import config
+from placement.kube.errors import KubeError
 from placement.live import clusters
 from placement.operations import writer
 
@@ -27,7 +28,11 @@ class Command(BaseCommand):
         actor = accounts.shell_user()
         record = partial(log.record, action="take-over", actor=actor, cluster=cluster)
         record(outcome="requested", message="Take over the cluster's Lease.")
-        was = writer.take_over(api)
+        try:
+            was = writer.take_over(api)
+        except KubeError as error:
+            record(outcome="failed", message=str(error))
+            raise
         holder = was.description if was and was.holder else "nobody"
         message = f"This installation now writes to {cluster}. The Lease was held by {holder}."
         record(outcome="succeeded", message=message, before={"holder": holder})
