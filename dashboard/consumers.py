@@ -17,6 +17,7 @@ from channels.security.websocket import WebsocketDenier
 from django.urls import path, re_path
 
 from dashboard import socket_access
+from dashboard.callers import REQUESTS
 from placement.access.actors import Actor
 from placement.live import clusters, relay
 
@@ -44,7 +45,9 @@ class FeedConsumer(AsyncWebsocketConsumer):
     async def connect(self) -> None:
         cluster = self.scope["url_route"]["kwargs"]["cluster"]
         actor = await socket_access.identify(self.scope)
-        if not (actor and actor.sees(cluster)) or cluster not in await _names():
+        # A handshake counts as a request, since it costs a snapshot as a message does.
+        admitted = actor and not REQUESTS.wait(actor.reference)
+        if not (actor and admitted and actor.sees(cluster)) or cluster not in await _names():
             await self.close()
             return
         await self.accept()

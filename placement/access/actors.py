@@ -36,7 +36,8 @@ class Actor:
             where = f"in namespace {namespace} of cluster {cluster}"
         else:
             where = f"on the whole of cluster {cluster}"
-        raise Denied(f"This needs the {role} role {where}, and {self._standing()}.")
+        # Not the grants that the actor does have: this is recorded, for the namespace's readers.
+        raise Denied(f"This needs the {role} role {where}, which {self.name} does not have.")
 
     def can_read(self, cluster: str, namespace: str | None = None) -> bool:
         return self.can(Role.VIEWER, cluster, namespace)
@@ -47,7 +48,7 @@ class Actor:
 
     def require_sight(self, cluster: str) -> None:
         if not self.sees(cluster):
-            raise Denied(f"This needs a role on cluster {cluster}, and {self._standing()}.")
+            raise Denied(f"This needs a role on cluster {cluster}, and {self.name} has none.")
 
     def namespaces(self, cluster: str, role: Role = Role.VIEWER) -> frozenset[str] | None:
         """The namespaces in which the actor has the role, or None for all of them."""
@@ -82,11 +83,6 @@ class Actor:
     def manages(self) -> bool:
         """Users and tokens need an admin without limits: a limited one could lift their own."""
         return self.can(Role.ADMIN, None)
-
-    def _standing(self) -> str:
-        if not self.grants:
-            return f"{self.name} has no role"
-        return f"{self.name} is {' and '.join(map(str, self.grants))}"
 
 
 # The colon keeps these apart from users, whose names cannot have one.

@@ -19,6 +19,8 @@ from placement.operations.kinds import Asker, Kind, Note, Preview, Refused, Requ
 from placement.operations.models import Operation
 
 MAX_ACTIVE = 1000  # A cluster's. Far above what people queue, and it bounds a runaway script.
+# Of a refused body. Any viewer can send megabytes of one, and the audit cannot be emptied.
+MOST_RECORDED_BYTES = 10_000
 
 REFUSALS = (Denied, Refused, Missing, Unavailable, Unacceptable, KubeError)
 
@@ -164,11 +166,12 @@ def _record_refusal(
     seen: Preview | None,
     refusal: Exception,
 ) -> None:
+    size = len(msgspec.json.encode(body))
     named = {
         "namespace": body.get("namespace", ""),
         "pod": body.get("pod", ""),
         "node": body.get("node") or body.get("target", ""),
-        "after": body,
+        "after": body if size <= MOST_RECORDED_BYTES else {"kind": request.kind, "bytes": size},
     }
     # The namespace's readers will see this, and they may see less than the asker.
     told = refusal.for_record if isinstance(refusal, Refused) else str(refusal)

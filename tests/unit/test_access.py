@@ -2,6 +2,7 @@
 
 import io
 from datetime import timedelta
+from unittest import mock
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -13,7 +14,11 @@ from placement.access.actors import Actor, Denied, Role
 from placement.access.errors import Unacceptable
 from placement.access.models import Token, User
 from placement.audit.models import Event
+from placement.operations.nodes import control
+from placement.operations.nodes.controls import SetTaints, TaintRequest
+from placement.operations.nodes.effects import Effects, Eviction
 from tests.support.callers import bearer, grant, local_user, send, signed_in, visitor
+from tests.support.records import node
 
 pytestmark = pytest.mark.django_db
 
@@ -54,6 +59,40 @@ def test_not_even_an_admin_passes_read_only_mode_or_a_protected_namespace(settin
     assert refusing_rule(admin, gate.to_move("kube-system", "dns")) == "protected-namespace"
     settings.PODYARD_READ_ONLY = True
     assert refusing_rule(admin, MOVE) == refusing_rule(admin, CORDON) == "read-only"
+
+
+def test_a_recorded_refusal_does_not_tell_one_namespace_of_another():
+    outsider = bearer(grant("operator", "payroll", on=["prod", "merger"]), name="outsider")
+    body = {"kind": "move", "namespace": "shop", "pod": "web-1", "uid": "1", "target": "n1"}
+    assert send(outsider, "post", "clusters/prod/operations", body).status_code == 403
+
+    [record] = bearer(grant("viewer", "shop")).get("/api/v1/audit").json()["items"]
+    assert (record["actor"], record["outcome"]) == ("token:outsider", "refused")
+    assert "payroll" not in str(record)
+    assert "merger" not in str(record)
+
+
+def test_a_viewer_cannot_fill_the_audit_with_large_refused_bodies():
+    nodes = [f"{'n' * 50}-{number}" for number in range(1000)]
+    change = {"resource": "example.com/slot", "nodes": nodes, "quantity": "1"}
+    body = {"kind": "set-resources", "changes": [change]}
+    viewer = bearer(grant("viewer"))
+    assert send(viewer, "post", "clusters/prod/operations", body).status_code == 403
+    assert len(str(Event.objects.get(outcome="refused").document())) < 1000
+
+
+@pytest.mark.parametrize(
+    ("namespace", "rules"), [("shop", []), ("kube-system", ["protected-namespace"])]
+)
+def test_a_taint_cannot_evict_from_a_protected_namespace(namespace, rules):
+    request = TaintRequest(kind="taint", node="n1", taints={"repair:NoExecute": ""})
+    evicting = Effects([], [Eviction(namespace, "dns", 0, replaced=True)])
+    with (
+        mock.patch.object(control, "_read", return_value=node("n1")),
+        mock.patch.object(control, "effects", **{"ask.return_value": evicting}),
+    ):
+        seen = SetTaints().preview(mock.Mock(), request)
+    assert [refusal.rule for refusal in seen.refusals] == rules
 
 
 def test_a_stored_reference_gives_what_the_actor_may_do_now():

@@ -4,8 +4,10 @@ import subprocess
 from unittest import mock
 
 import pytest
+from asgiref.sync import async_to_sync
 
-from dashboard import accounts, callers, rates, refusals
+from dashboard import accounts, callers, consumers, rates, refusals
+from placement.access.actors import Actor
 from placement.audit.models import Event
 from tests.support.callers import bearer, grant, local_user, send, signed_in, visitor
 from tests.support.stack import PODYARD, clean_environment
@@ -108,6 +110,26 @@ def test_a_caller_who_asks_too_fast_is_told_when_to_come_back():
         clock.return_value += 20
         assert [hasty.get("/api/v1/me").status_code for _ in range(2)] == [200, 429]
     assert refused() == [("token:script", "create-token", 429)]
+
+
+def test_a_websocket_handshake_counts_against_the_callers_rate():
+    actor = Actor("ann", (grant("viewer"),), "user:1:0")
+
+    async def accepted():
+        consumer = consumers.FeedConsumer()
+        consumer.scope = {"url_route": {"kwargs": {"cluster": "prod"}}, "query_string": b""}
+        consumer.accept, consumer.close = mock.AsyncMock(), mock.AsyncMock()
+        consumer._cleanup, consumer._start = mock.Mock(), lambda work: work.close()
+        await consumer.connect()
+        return consumer.accept.called
+
+    with (
+        mock.patch.object(consumers, "REQUESTS", rates.Limit("requests", 2)),
+        mock.patch.object(consumers, "_names", mock.AsyncMock(return_value=["prod"])),
+        mock.patch.object(consumers.socket_access, "identify", return_value=actor),
+        mock.patch.object(consumers.relay, "join"),
+    ):
+        assert [async_to_sync(accepted)() for _ in range(3)] == [True, True, False]
 
 
 @pytest.mark.parametrize("path", ["/sign-in", "/nothing", "/api/v1/me"])

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from typing import TypeVar
 
 import msgspec
+from django.conf import settings
 
 from placement.access import gate
 from placement.cluster.records import Node
@@ -24,7 +25,7 @@ from placement.operations.kinds import (
 )
 from placement.operations.models import Operation, State
 from placement.operations.names import Name
-from placement.operations.nodes.effects import effects
+from placement.operations.nodes.effects import Eviction, effects
 
 
 class NodeRequest(Request):
@@ -74,6 +75,7 @@ class Control(Kind[R, Progress]):
         same = [Note("unchanged", "The node is like that already.")] * (before == after)
         return Preview(
             summary=self.summary(request),
+            refusals=_protected(seen.evictions),
             facts=same + seen.facts,
             checks=seen.facts,
             details={
@@ -105,6 +107,19 @@ class Control(Kind[R, Progress]):
         if operation.state != State.SUCCEEDED or not replaced:
             return None
         return {"kind": self.name, "node": operation.node, **self.asking_for(replaced)}
+
+
+def _protected(evictions: list[Eviction]) -> list[Note]:
+    """The gate sees only a change to a node, and not the pods that the cluster deletes for it."""
+    spared = [each for each in evictions if each.namespace in settings.PODYARD_PROTECTED_NAMESPACES]
+    if not spared:
+        return []
+    more = f" and {len(spared) - 1} more" * (len(spared) > 1)
+    message = (
+        f"This would evict {spared[0].namespace}/{spared[0].pod}{more} from a protected namespace. "
+        "PODYARD_PROTECTED_NAMESPACES lists such namespaces."
+    )
+    return [Note("protected-namespace", message)]
 
 
 def _read(api: Api, name: str) -> Node:
