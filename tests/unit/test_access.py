@@ -14,9 +14,11 @@ from placement.access.actors import Actor, Denied, Role
 from placement.access.errors import Unacceptable
 from placement.access.models import Token, User
 from placement.audit.models import Event
+from placement.operations.models import Plan
 from placement.operations.nodes import control
 from placement.operations.nodes.controls import SetTaints, TaintRequest
 from placement.operations.nodes.effects import Effects, Eviction
+from placement.operations.plans import running
 from tests.support.callers import bearer, grant, local_user, send, signed_in, visitor
 from tests.support.records import node
 
@@ -70,6 +72,13 @@ def test_a_recorded_refusal_does_not_tell_one_namespace_of_another():
     assert (record["actor"], record["outcome"]) == ("token:outsider", "refused")
     assert "payroll" not in str(record)
     assert "merger" not in str(record)
+
+
+@pytest.mark.parametrize(("goal", "named"), [("make-room", False), ("spread", True)])
+def test_a_plans_step_does_not_name_the_pod_that_it_makes_room_for(goal, named):
+    run = mock.Mock(operation=mock.Mock(namespace="", summary="For payroll/db-0"))
+    run.request.plan = Plan.objects.create(cluster="prod", goal={"goal": goal}).pk
+    assert ("payroll" in running._purpose(run, mock.Mock(namespace="shop"))) == named
 
 
 def test_a_viewer_cannot_fill_the_audit_with_large_refused_bodies():

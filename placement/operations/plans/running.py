@@ -131,7 +131,7 @@ def _start(run: PlanRun, step: Step) -> Reason | None:
         run.progress.needless.append(step.number)
         return None
     operation, body = run.operation, _body(step)
-    reason = operation.reason or operation.summary
+    reason = operation.reason or _purpose(run, step)
     request = kinds.registry[body["kind"]].request_type.model_validate({**body, "reason": reason})
     actor, key = actors.resolve(operation.actor_reference), record.key_of(operation, step.number)
     run.save()  # Which raises if the operation has gone to another worker.
@@ -140,6 +140,14 @@ def _start(run: PlanRun, step: Step) -> Reason | None:
     except Refused as refused:
         return Reason(CHANGED, f"Step {step.number}: {refused.for_record}")
     return None
+
+
+def _purpose(run: PlanRun, step: Step) -> str:
+    """Those who read a step may not read the namespace for which room is being made."""
+    making_room = Plan.objects.filter(pk=run.request.plan, goal__goal="make-room").exists()
+    if making_room and step.namespace != run.operation.namespace:
+        return "Make room for another pod"
+    return run.operation.summary
 
 
 def _body(step: Step) -> Json:
