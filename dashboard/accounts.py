@@ -170,7 +170,8 @@ def revoke_token(token: Token, *, by: str) -> Token:
 
 
 def _locked(user: User) -> User:
-    if current := User.objects.select_for_update().filter(pk=user.pk).first():
+    # A full lock would deadlock with a new link, whose commit checks its user's key.
+    if current := User.objects.select_for_update(no_key=True).filter(pk=user.pk).first():
         return current
     raise Unacceptable(f"{user.name} has just been deleted.")
 

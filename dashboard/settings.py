@@ -1,5 +1,7 @@
 """Django settings. docs/settings.md lists the environment variables that they come from."""
 
+import re
+import ssl
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -86,6 +88,13 @@ else:
     DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
     DATABASES["default"]["OPTIONS"] = {
         "connect_timeout": 5,
+        # A machine that dies closes no connection. Without these, either end would wait for hours,
+        # and the server would do so with the audit's chain locked against every other process.
+        "keepalives_idle": 10,
+        "keepalives_interval": 5,
+        "tcp_user_timeout": 30_000,
+        "options": "-c tcp_keepalives_idle=10 -c tcp_keepalives_interval=5 "
+        "-c tcp_user_timeout=30000",
         "pool": {"min_size": 1, "max_size": 20, "timeout": 10, "reconnect_timeout": 2},
         **DATABASES["default"].get("OPTIONS", {}),
     }
@@ -114,7 +123,14 @@ CELERY_BROKER_URL = REDIS_URL.replace("unix://", "redis+socket://", 1)
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 # A sender gives up at once, since the sweep sends again whatever the database still needs.
-CELERY_BROKER_TRANSPORT_OPTIONS = {"max_retries": 0, "socket_connect_timeout": 2}
+CELERY_BROKER_TRANSPORT_OPTIONS = {
+    "max_retries": 0,
+    "socket_connect_timeout": 2,
+    "socket_timeout": 15,  # By default, a send to a Redis whose machine has died waits for ever.
+}
+if REDIS_URL.startswith("rediss://"):
+    # Unlike the other clients, Celery would accept any certificate.
+    CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
 CELERY_TASK_IGNORE_RESULT = True
 # Tasks that wait for their time count as prefetched. A limit would let them block the rest.
 CELERY_WORKER_PREFETCH_MULTIPLIER = 0
@@ -179,7 +195,9 @@ if _public.scheme == "https":
     SECURE_SSL_HOST = _public.netloc
     # Forging this header gains a client nothing but its own request in the clear.
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
-    SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz)$"]
+    # Probes and scrapers come straight to the port. Django matches the path with its prefix.
+    _start = re.escape(f"{_prefix}/".lstrip("/"))
+    SECURE_REDIRECT_EXEMPT = [rf"^{_start}(healthz|readyz|api/v1/metrics)$"]
     SECURE_HSTS_SECONDS = env.whole("PODYARD_HSTS_SECONDS", 365 * 24 * 3600, least=0)
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 

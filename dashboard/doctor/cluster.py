@@ -53,10 +53,10 @@ def _permissions(api: Api) -> tuple[str, str]:
     needed = permissions.for_watching()
     if not settings.PODYARD_READ_ONLY:
         needed += permissions.for_writing()
-    if settings.PODYARD_CLUSTER_RBAC:
-        needed += permissions.for_reviewing_users()
-    if settings.PODYARD_PATCH_WORKLOADS:
-        needed += permissions.for_patching_workloads()
+        if settings.PODYARD_CLUSTER_RBAC:
+            needed += permissions.for_reviewing_users()
+        if settings.PODYARD_PATCH_WORKLOADS:
+            needed += permissions.for_patching_workloads()
     if lacking := [each for each in needed if not reviews.may(api, each)]:
         return (
             f"The account may not: {'; '.join(map(str, lacking))}.",

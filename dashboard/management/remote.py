@@ -20,8 +20,11 @@ from placement.host.logs import printable
 Json = dict[str, Any]
 
 POLL_SECONDS = 0.3
-# A command that waits outlasts a restart of the web process, but not a long outage.
-_RETRIES = urllib3.Retry(total=6, backoff_factor=0.5, redirect=False)
+# A command that waits outlasts a restart of the web process, but not a long outage. A proxy
+# reports such a restart as 502 or 504.
+_RETRIES = urllib3.Retry(
+    total=6, backoff_factor=0.5, redirect=False, status_forcelist=(502, 504), raise_on_status=False
+)
 
 
 class Client:

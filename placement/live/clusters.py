@@ -6,6 +6,7 @@ import re
 import time
 
 from django.conf import settings
+from django.db import connection
 
 from placement.kube import config
 from placement.kube.api import Api
@@ -73,16 +74,24 @@ def api_for(name: str) -> Api:
     """A connection to the cluster of that name. Raises `Missing`, or a `KubeError`."""
     api, checked = _connections.get(name, (None, 0.0))
     if api and time.monotonic() - checked < RECHECK_SECONDS:
+        _release_database()
         return api
     cluster = Cluster.objects.filter(name=name).first()
     if cluster is None:
         require(name)
         raise BadConfig(bus.staleness(name) or f"The cluster {name!r} has not been reached yet.")
+    _release_database()
     _connections.pop(name, None)  # After a failure, the kubeconfig is read again.
     api = api or config.connect(cluster.context)
     verify(cluster, api)
     _connections[name] = (api, time.monotonic())
     return api
+
+
+def _release_database() -> None:
+    """Or threads that wait for a silent cluster would empty the pool that all clusters share."""
+    if connection.vendor == "postgresql" and not connection.in_atomic_block:
+        connection.close()
 
 
 def verify(cluster: Cluster, api: Api) -> None:

@@ -77,7 +77,9 @@ def cancel(operation: Operation, actor: Actor) -> Operation:
     for need in kind.needs(operation.cluster, request):
         actor.require(need.role, operation.cluster, need.permission.namespace or None)
     with transaction.atomic():
-        operation = Operation.objects.select_for_update().get(pk=operation.pk)
+        # A full lock would deadlock with a new child, whose commit checks its parent's key while
+        # it holds the audit's chain.
+        operation = Operation.objects.select_for_update(no_key=True).get(pk=operation.pk)
         if not operation.active:
             raise Refused(Note("finished", f"This operation has ended: {operation.state}."))
         if operation.cancelled_by:

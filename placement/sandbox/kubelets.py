@@ -74,10 +74,6 @@ class Kubelets:
             self._revisit(injection)
         return injection
 
-    def lift_all(self) -> None:
-        for injection in list(self._injections):
-            injection.lift()
-
     def set_ready(self, node: str, ready: bool) -> None:
         """Reports the node Ready or NotReady. The real node controller does the rest."""
         status = {"conditions": statuses.node_conditions(ready=ready)}

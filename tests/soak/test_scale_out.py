@@ -6,6 +6,7 @@ import threading
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import httpx
 from playwright.sync_api import expect
@@ -42,7 +43,10 @@ def keep_moving(stack, yard, app, nodes, stop):
         [pod] = until(lambda: len(pods := yard.pods(app)) == 1 and pods)
         [target] = set(nodes) - {pod["spec"]["nodeName"]}
         post = {"json": move_body(pod, target), "headers": {"Idempotency-Key": str(uuid.uuid4())}}
-        accepted = answered(lambda: client.post(f"{stack.cluster_path}/operations", **post))  # noqa: B023
+        preview = partial(client.post, f"{stack.cluster_path}/previews", json=post["json"])
+        # The mirror may not have the last move's end yet.
+        until(lambda preview=preview: answered(preview).json().get("allowed"), timeout=180)
+        accepted = answered(partial(client.post, f"{stack.cluster_path}/operations", **post))
         assert accepted.status_code == 202, accepted.text
         path = f"/api/v1/operations/{accepted.json()['id']}"
 

@@ -139,6 +139,22 @@ def test_every_response_has_a_strict_content_policy(path):
     assert "unsafe" not in policy
 
 
+@pytest.mark.parametrize("prefix", ["", "/ops/podyard"])
+def test_only_probes_and_scrapers_are_not_sent_to_https(tmp_path, prefix):
+    code = f"""
+from django.test import Client
+for path in "/healthz", "/api/v1/metrics", "/api/v1/me":
+    print(Client().get(path, SCRIPT_NAME={prefix!r}, HTTP_HOST="localhost").status_code)
+"""
+    done = subprocess.run(
+        [*PODYARD, "shell", "--no-imports", "-c", code],
+        env=clean_environment(tmp_path, PODYARD_URL=f"https://example.com{prefix}"),
+        capture_output=True,
+        text=True,
+    )
+    assert done.stdout.split() == ["200", "401", "301"], done.stderr
+
+
 def test_djangos_deployment_check_is_clean_with_production_settings(tmp_path):
     done = subprocess.run(
         [*PODYARD, "check", "--deploy", "--fail-level=WARNING"],

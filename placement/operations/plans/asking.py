@@ -108,7 +108,8 @@ def pause(operation: Operation, actor: Actor, *, paused: bool) -> None:
     if operation.kind != KIND:
         raise Refused(Note("kind", "Only a plan can be paused and resumed."))
     with transaction.atomic():
-        operation = Operation.objects.select_for_update().get(pk=operation.pk)
+        # Not a full lock, for the reason in `intake.cancel`.
+        operation = Operation.objects.select_for_update(no_key=True).get(pk=operation.pk)
         if not operation.active or operation.cancelled_by:
             raise Refused(Note("finished", "This operation has ended, or is stopping."))
         plans = Plan.objects.filter(pk=operation.request["plan"])

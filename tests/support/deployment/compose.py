@@ -78,6 +78,7 @@ class Services(Stack):
         else:
             assert first == "podyard"
             command = [*PODYARD, *arguments]
+        (self._folder / f"{name}.alive").unlink(missing_ok=True)  # As a new container's tmpfs.
         log = self._folder / f"{name}.log"
         child = Child(name, command, env=self._environment(name), log=log, cwd=self._folder)
         self.processes[name] = child

@@ -65,6 +65,8 @@ spec:
           ports:
             - name: http
               containerPort: 8000
+          # Requests keep coming until the Service and the Ingress have dropped this pod.
+          lifecycle: { preStop: { exec: { command: [sleep, "5"] } } }
           {{- /* Not /readyz: when the cluster cannot be read, the page is what says why. */}}
           {{- $probe := dict "path" "/healthz" "port" "http" "httpHeaders" (list (dict "name" "Host" "value" "localhost")) }}
           startupProbe: { httpGet: {{ toJson $probe }}, periodSeconds: 2, failureThreshold: 150 }
