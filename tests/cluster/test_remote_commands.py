@@ -53,7 +53,7 @@ def test_a_move_that_fails_is_a_failure_of_the_command(podyard, stack, yard):
     yard.deployment("web", on={here: 1})
     [pod] = yard.pods("web")
     Mover(stack).preview(move_body(pod, there))
-    with yard.inject("reject", node=there), pytest.raises(CommandError, match="^rolled-back: "):
+    with yard.inject("reject", node=there), pytest.raises(CommandError, match=r"^rolled-back: "):
         podyard("move", pod["metadata"]["name"], there, "-n", yard.namespace, "--wait")
 
 
