@@ -102,7 +102,8 @@ def carry_on(run: PlanRun) -> Outcome:
 
 def _start_next(run: PlanRun, now: _Standing) -> Outcome:
     waiting = f"{now.tally}."
-    step = next((each for each in now.left if now.done.issuperset(each.after)), None)
+    ready = (each for each in now.left if now.done.issuperset(each.after))
+    step = next((each for each in ready if not _would_queue(each, now.active)), None)
     if step is None or len(now.active) >= run.request.concurrency:
         return Wait(waiting, _POLL)
     if step.kind == "move":
@@ -121,6 +122,12 @@ def _start_next(run: PlanRun, now: _Standing) -> Outcome:
         return _doubt(run, now, refusal)
     run.progress.doubted = None
     return Wait(waiting, 0.01)
+
+
+def _would_queue(step: Step, active: list[Operation]) -> bool:
+    """A child that sat in the queue would start during a pause, or expire and fail the plan."""
+    move = Operation(kind=step.kind, node=step.node, source=step.source)
+    return step.kind == "move" and bool(kinds.registry[step.kind].at_limit(move, active))
 
 
 def _start(run: PlanRun, step: Step) -> Reason | None:
@@ -154,7 +161,9 @@ def _body(step: Step) -> Json:
     if step.kind == "move":
         pod = {"namespace": step.namespace, "pod": step.pod, "uid": step.uid}
         carry = {"carry_slot": True} if step.slots else {}
-        return {"kind": "move", **pod, "target": step.node, **carry}
+        # The cluster can change between the step's last rehearsal and its request.
+        promised = {"strategy": step.strategy} if step.strategy == "start-first" else {}
+        return {"kind": "move", **pod, "target": step.node, **carry, **promised}
     if step.kind == "set-resource":
         (change,) = step.slots
         quantity = None if change.after is None else str(change.after)
