@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from placement.cluster.mirror import View
 from placement.cluster.quantities import noun
 from placement.cluster.records import (
@@ -130,6 +132,10 @@ def _waiting(stage: Stage, goal: MakeRoom) -> list[Pod]:
         pod = stage.view.pod(*goal.pod.split("/"))
         if pod is None or pod.finished:
             raise Impossible(f"There is no pending pod {goal.pod}.")
+        if belongs_to_node(pod) and not pod.node:
+            # It can go to one node only, so it needs no step: the scheduler puts it there.
+            pod = replace(pod, owner=None, planned=True)
+            stage.view.put(pod)
         return [] if pod.node else [pod]
     assert goal.rollout
     if (workload := find_workload(stage.view, goal.rollout)) is None:
@@ -203,10 +209,15 @@ def _balance(result: Aim, view: View, goal: Balance) -> None:
         used = sum(problem.loads[name].get(resource, 0) for name in pool)
         mean = 100 * used / sum(sizes[name] for name in pool)
         for name in pool:
-            low, high = (round(sizes[name] * (mean + way * goal.tolerance)) for way in (-1, 1))
-            problem.bands[name] = [Band(resource, low, high, sizes[name], shape="convex")]
+            problem.bands[name] = [around(goal, mean, sizes[name])]
             if resource in LINED:
                 problem.bands[name] += _above(view.nodes[name], resource, goal.alarm, _ALARM_WEIGHT)
+
+
+def around(goal: Balance, mean: float, size: int) -> Band:
+    """Where a node of this capacity should lie. `mean` is in per cent."""
+    low, high = (round(size * (mean + way * goal.tolerance)) for way in (-1, 1))
+    return Band(goal.resource, low, high, size, shape="convex")
 
 
 def _pools(nodes: Iterable[str], groups: list[Group]) -> list[list[str]]:

@@ -8,7 +8,7 @@ from placement.cluster.records import Pod
 from placement.fit import explaining
 from placement.fit.moves import judge_move
 from placement.fit.verdicts import Reason
-from placement.planning.aims import LINED, Aim
+from placement.planning.aims import LINED, Aim, around
 from placement.planning.goals import Balance, Drain, Goal, MakeRoom, Pack, Spread
 from placement.planning.problem import NOWHERE, SUBJECT, added, cost
 from placement.planning.search import Outcome
@@ -107,6 +107,8 @@ class Blockers:
         """Sizes that do not divide evenly block nothing. A helpful move that is refused does."""
         bands, loads, stuck = self.problem.bands, self.loads, {}
         if not self.problem.groups and self.aim.pinned and isinstance(self.goal, Balance):
+            if self._even_overall(self.goal):
+                return []
             pods = [pod for node in bands for pod in strays(self.view, node)]
             return self._told([(pod, self.aim.pinned[pod.key]) for pod in pods])[:_MOST_CAUSES]
         for pool in self.aim.pools:
@@ -125,6 +127,24 @@ class Blockers:
             return [self._limit()]
         return self._told(list(stuck.values()))[:_MOST_CAUSES]
 
+    def _even_overall(self, goal: Balance) -> bool:
+        """Where no pod may move, each node is a pool of its own, and its band says nothing."""
+        used = {node: self.loads[node].get(goal.resource, 0) for node in self.problem.bands}
+        sizes = {node: self.view.nodes[node].capacity[goal.resource] for node in used}
+        mean = 100 * sum(used.values()) / sum(sizes.values())
+        bands = {node: around(goal, mean, size) for node, size in sizes.items()}
+        emptiest = min(used, key=lambda node: used[node] / sizes[node])
+
+        def change(node: str, amount: int) -> int:
+            return bands[node].cost(used[node] + amount) - bands[node].cost(used[node])
+
+        return all(
+            change(node, -amount) + change(emptiest, amount) >= 0
+            for node in used.keys() - {emptiest}
+            for pod in strays(self.view, node)
+            if (amount := {**pod.requests, "pods": 1}.get(goal.resource, 0))
+        )
+
     def _is_spread(self, pod: Pod) -> bool:
         return self.goal.workload == f"{pod.namespace}/{workload_name(self.view, pod)}"
 
@@ -139,8 +159,10 @@ class Blockers:
     def _unpacked(self, goal: Pack) -> list[str]:
         before = self.problem.loads
         used = [node for node in self.problem.bands if self.loads[node][SUBJECT]]
-        if len(used) <= 1 or any(before[n][SUBJECT] > 0 == self.loads[n][SUBJECT] for n in before):
+        if len(used) <= 1:
             return []
+        if any(before[n][SUBJECT] > 0 == self.loads[n][SUBJECT] for n in before):
+            return self._cut_short(used)
         resource, lightest = goal.resource, min(used, key=lambda node: self.loads[node][SUBJECT])
         pods = strays(self.view, lightest)
         if pinned := [(p, self.aim.pinned[p.key]) for p in pods if p.key in self.aim.pinned]:
@@ -157,6 +179,22 @@ class Blockers:
             f"The node with the fewest pods, {lightest}, has {len(pods)} that ask for {asked}. "
             f"They do not all fit on the other nodes in use, under a line of {goal.target:g}%."
         ]
+
+    def _cut_short(self, used: list[str]) -> list[str]:
+        """A pack that has emptied some nodes, and whose other nodes have room for one more's."""
+        loads, ceilings = self.loads, self.problem.ceilings
+        pinned = {pod.node for key in self.aim.pinned if (pod := self.view.pod(*key))}
+        free = [node for node in used if node not in pinned]
+        node = min(free, key=lambda each: loads[each][SUBJECT], default="")
+        if not node or self.moves + loads[node][SUBJECT] <= self.goal.max_moves:
+            return []
+        others = set(used).intersection(self.aim.targets) - {node}
+        for name in ceilings[node]:
+            room = sum(ceilings[other][name] - loads[other].get(name, 0) for other in others)
+            if room < loads[node].get(name, 0):
+                return []
+        more = counted(loads[node][SUBJECT], "more move")
+        return [f"Emptying {node} too would take {more}, past the limit."]
 
     def _roomless(self, goal: MakeRoom) -> list[str]:
         if not (left := self.loads[NOWHERE][SUBJECT]):

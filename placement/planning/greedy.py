@@ -153,6 +153,17 @@ class Greedy:
         """The node to which a pod was moved, or nothing."""
         if not (self._smooth(source) or self._smooth(emptiest_first[0])):
             return ""
+        # Rules may refuse all that are weighed. Refusals are remembered, so each round has others.
+        while options := self._reliefs(source, emptiest_first):
+            for group, target in options:
+                if self._move(group, source, target):
+                    return target
+            if self._over():
+                break
+        return ""
+
+    def _reliefs(self, source: str, emptiest_first: list[str]) -> list[tuple[Group, str]]:
+        """A few moves off the node that would help, the best first."""
         options: list[tuple[float, int, int, Group, str]] = []
         for group in dict.fromkeys(self._movable(source)):
             relief = self._smooth(source) - self._smooth(source, group, -1)
@@ -160,11 +171,7 @@ class Greedy:
                 gain = relief + self._smooth(target) - self._smooth(target, group, 1)
                 if gain > 1e-9:
                     options.append((-round(gain, 6), group.disruption, len(options), group, target))
-        for *_, group, target in sorted(options):
-            if self._move(group, source, target):
-                return target
-        # Rules refused all that were weighed. Each refusal is remembered, so this finds others.
-        return self._relieve(source, emptiest_first) if options and not self._over() else ""
+        return [(group, target) for *_, group, target in sorted(options)]
 
     def _smooth(self, node: str, group: Group | None = None, gain: int = 0) -> float:
         load, total = self.loads[node], 0.0

@@ -87,7 +87,7 @@ class Grouping:
         for pod in pods:
             if not belongs_to_node(pod):
                 odd = pod.resizing or not pod.owner or pod.key in excluded
-                state = pod.ready, pod.terminating, pod.do_not_evict, bool(pod.node)
+                state = pod.ready, pod.terminating, pod.do_not_evict, pod.autoscaled, not pod.node
                 # Siblings share these parts, so identity tells them far sooner than equality.
                 kin = id(pod.spec), id(pod.labels), pod.owner, self._sides.get(pod.node)
                 siblings[pod.key if odd else (pod.namespace, kin, state)].append(pod)

@@ -36,7 +36,7 @@ def pack(view: View) -> bytes:
         likeness = (
             *(id(pod.spec), id(pod.labels), id(pod.owner), id(pod.resizing), pod.namespace),
             *(pod.generate_name, pod.nominated_node, pod.phase, pod.ready, pod.terminating),
-            *(pod.static, pod.do_not_evict),
+            *(pod.static, pod.do_not_evict, pod.autoscaled, pod.undecodable),
         )
         if (number := numbers.get(likeness)) is None:
             number = numbers[likeness] = len(models)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from benchmarks import plan_quality
 from placement.cluster.kinds import KINDS
-from placement.cluster.records import Budget, Job, Pod, Quota, StatefulSet
+from placement.cluster.records import Budget, DaemonSet, Job, Pod, Quota, StatefulSet
 from placement.fit.verdicts import Reason
 from placement.operations.moves.assessment import Case, assess
 from placement.operations.plans.conduct import Moves
@@ -23,6 +23,7 @@ from tests.support.rivals import Yardstick
 WEB = "shop/Deployment/web"
 SLOT = "example.com/web"
 SLOTS = Leave(slots=frozenset({SLOT}))
+ADS = Leave(namespaces=frozenset({"ads"}))
 RECREATE = {"strategy": {"type": "Recreate"}}
 GIB = 2**30
 
@@ -61,6 +62,10 @@ class TestBalance:
     def test_a_balanced_cluster_gets_an_empty_plan(self, counts):
         proposal = solve(Layout.of("abcd").app("web", counts, **BIG).mirror(), "balance")
         assert (proposal.steps, proposal.met, proposal.proven) == ([], True, True)
+
+    def test_a_balanced_cluster_meets_the_goal_though_no_pod_may_move(self):
+        proposal = solve(Layout.of("ab").app("web", [3, 2], **BIG).mirror(), "balance", ADS)
+        assert (proposal.steps, proposal.blockers) == ([], [])
 
     def test_a_bigger_node_takes_more(self):
         layout = Layout({"a": {}, "b": {"memory": "256Gi", "cpu": "128"}})
@@ -112,7 +117,7 @@ class TestLimits:
             ({"namespaces": ["ads"]}, None, 0, "namespace is outside the plan"),
             ({"no_downtime": True}, None, 0, "would have downtime"),
             ({}, Leave(protected=frozenset({"shop"})), 0, "namespace is protected"),
-            ({}, Leave(namespaces=frozenset({"ads"})), 0, "18 pods of other namespaces"),
+            ({}, ADS, 0, "18 pods of other namespaces"),
         ],
     )
     def test_a_limit_that_blocks_the_goal_is_named(self, limits, leave, moves, blocker):
@@ -122,7 +127,7 @@ class TestLimits:
         assert blocker in " ".join(proposal.blockers)
 
     def test_pods_outside_the_plan_are_never_named(self):
-        proposal = solve(uneven().mirror(), "drain", Leave(frozenset({"ads"})), nodes=["a"])
+        proposal = solve(uneven().mirror(), "drain", ADS, nodes=["a"])
         assert proposal.blockers == ["6 pods of other namespaces must stay."]
 
     def test_a_node_selector_keeps_the_plan_to_its_nodes(self):
@@ -235,6 +240,13 @@ class TestPack:
         )
         assert solve(view, "pack", target=70).empties == ["d"]
 
+    def test_one_that_its_most_moves_cut_short_says_so(self):
+        view = Layout.of("abcd").app("web", [4, 3, 2, 1], **BIG).mirror()
+        short = solve(view, "pack", max_moves=1)
+        assert (short.empties, short.met) == (["d"], False)
+        assert "more moves, past the limit" in short.blockers[0]
+        assert solve(view, "pack", max_moves=3).met
+
     def test_where_none_can_be_emptied_it_says_why(self):
         proposal = solve(Layout.of("ab").app("web", [4, 3], **BIG).mirror(), "pack")
         assert (proposal.steps, proposal.met) == ([], False)
@@ -253,6 +265,12 @@ class TestMakeRoom:
         proposal = solve(layout.mirror(), "make-room", pod="shop/big-0")
         assert routes(proposal) == [("b", "a"), ("", "b")]
         assert (proposal.steps[1].strategy, proposal.steps[1].after) == ("place", [1])
+
+    def test_for_a_daemon_sets_pod_which_the_scheduler_then_places(self):
+        daemon = owned(DaemonSet, "agent", "", nodeSelector={manifests.HOSTNAME: "a"}, **BIG)
+        view = Layout.of("ab").app("web", [6, 2], **BIG).mirror(*daemon)
+        proposal = solve(view, "make-room", pod="shop/agent-0")
+        assert (routes(proposal), proposal.met) == ([("a", "b")], True)
 
     def test_for_a_pod_that_no_node_could_hold(self):
         layout = Layout.of("ab").app("web", [1, 1]).app("big", {"": 1}, memory="200Gi")
@@ -432,6 +450,8 @@ def test_a_snapshot_is_the_view_again():
     view = layouts.seeded(3, nodes=6, apps=12, fill=0.6).mirror(
         budget("app1"), *owned(Job, "j", "")
     )
+    for flag in "autoscaled", "undecodable":
+        view.put(replace(view.pod("shop", "j-0"), name=flag, uid=flag, **{flag: True}))
     view.version, view.unreadable[Quota] = (1, 33), "forbidden"
     copy = snapshot.unpack(snapshot.pack(view))
     assert (copy.version, copy.unreadable) == (view.version, view.unreadable)
