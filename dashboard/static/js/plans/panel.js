@@ -281,6 +281,7 @@ export class PlanPanel {
       case "run":
         if ((await confirmRun(this.#scene.cluster, plan)) && plan.id === this.#reviewed) {
           this.#draft.clear();
+          this.#reviewed = "";
         }
         break;
       case "stop-solving":
