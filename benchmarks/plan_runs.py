@@ -66,13 +66,17 @@ def main() -> int:
             )
             if not any(step.source for step in trial.steps):
                 continue
+            plan, started = {"steps": []}, time.monotonic()
             with Yard(box) as yard:
-                names, planner = layout.build(yard), Planner(stack, yard)
                 goal = layouts.seeded_goal(seed, layout, yard.namespace)
-                if "nodes" in goal:
-                    goal["nodes"] = [names[name] for name in goal["nodes"]]
-                plan, started = planner.solve(**goal), time.monotonic()
-                found = faults(planner, plan) if plan["steps"] else ["the plan is empty"]
+                try:
+                    names, planner = layout.build(yard), Planner(stack, yard)
+                    if "nodes" in goal:
+                        goal["nodes"] = [names[name] for name in goal["nodes"]]
+                    plan, started = planner.solve(**goal), time.monotonic()
+                    found = faults(planner, plan) if plan["steps"] else ["the plan is empty"]
+                except AssertionError as error:  # It counts as wrong, and the other seeds go on.
+                    found = [f"failed: {error}"]
             ran, steps, wrong = ran + 1, steps + len(plan["steps"]), wrong + bool(found)
             down = sum(step["downtime"] for step in plan["steps"])
             print(

@@ -4,6 +4,7 @@ The first user's cluster is the demo's, in the sandbox. The large one comes from
 """
 
 import argparse
+import math
 import os
 import statistics
 import sys
@@ -50,13 +51,12 @@ def solve(stack: Stack, goal: dict) -> tuple[float, dict]:
     started = time.monotonic()
     path = f"/api/v1/plans/{client.post(f'{stack.cluster_path}/plans', json=goal).json()['id']}"
     plan = until(lambda: (now := client.get(path).json())["state"] != "planning" and now, 300)
-    assert plan["state"] == "ready", plan["message"]
-    return time.monotonic() - started, plan
+    return time.monotonic() - started if plan["state"] == "ready" else math.inf, plan
 
 
 def tell(seconds: float, plan: dict, more: str = "") -> None:
     marks = f"{'met' if plan['met'] else 'not met'}, {'proven' if plan['proven'] else 'not proven'}"
-    print(f"{seconds:6.2f} s  {plan['summary']} ({marks}){more}", flush=True)
+    print(f"{seconds:6.2f} s  {plan['summary']} ({plan['message'] or marks}){more}", flush=True)
 
 
 def first_user() -> bool:
