@@ -12,6 +12,9 @@ BENCH ?= $(basename $(notdir $(shell grep -l '"__main__"' benchmarks/*.py)))
 JOBS ?= 3
 PORT_FLAG := $(if $(PORT),--port $(PORT))
 
+# Packages are installed uncompiled, which saves a minute, so what is used must be cached.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: help demo up test lint soak bench screenshot lock chart browser
 
 help:
@@ -63,7 +66,7 @@ $(ENV): requirements.lock
 	@$(PYTHON) -m venv --clear .venv || { \
 		echo "Python cannot make an environment. On Debian, install python3-venv." >&2; exit 1; }
 	@echo "Installing the pinned Python packages into .venv (once only)..."
-	@$(BIN)/python -m pip install --disable-pip-version-check --require-hashes \
+	@$(BIN)/python -m pip install --disable-pip-version-check --require-hashes --no-compile \
 		--requirement requirements.lock || { \
 		echo "Could not install the Python packages. Check the network or PIP_INDEX_URL, and try again." >&2; \
 		exit 1; }

@@ -43,6 +43,7 @@ def _alone() -> Iterator[None]:
     with (settings.PODYARD_DATA_DIR / "migrate.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         # It holds sessions, and SQLite would make it readable by every user.
-        with contextlib.suppress(OSError):
-            Path(connection.settings_dict["NAME"]).touch(mode=0o600, exist_ok=False)
+        if not connection.is_in_memory_db():  # type: ignore[attr-defined]
+            with contextlib.suppress(OSError):
+                Path(connection.settings_dict["NAME"]).touch(mode=0o600, exist_ok=False)
         yield
