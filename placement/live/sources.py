@@ -81,6 +81,8 @@ class Sources:
     def _run_job(self, job: hooks.Job) -> None:
         try:
             job(self._cluster)
+        except KubeError as error:  # An outage is no bug, and would log a traceback every round.
+            log.warning("The job %s.%s failed: %s", job.__module__, job.__name__, error)
         except Exception:
             log.exception("The job %s.%s failed", job.__module__, job.__name__)
         close_old_connections()

@@ -5,6 +5,7 @@ import time
 import pytest
 
 from tests.support.faults.rig import Rig
+from tests.support.stack import ROOT
 
 
 def pytest_addoption(parser):
@@ -29,7 +30,11 @@ def pytest_generate_tests(metafunc):
 def rig(request):
     with Rig(request.param) as running:
         yield running
-        assert "Traceback" not in running.stack.log(), running.stack.log()
+        # Celery logs tracebacks of its own when Redis goes. None may pass through Podyard's code.
+        lines = [line for line in running.stack.log().splitlines() if not line.startswith("{")]
+        ours = (f'File "{ROOT / package}/' for package in ("placement", "dashboard"))
+        if any(frame in line for frame in ours for line in lines):
+            pytest.fail("\n".join(["Podyard logged a traceback:", *lines]), pytrace=False)
 
 
 @pytest.fixture
