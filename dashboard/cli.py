@@ -1,7 +1,8 @@
 """The `podyard` command. Each subcommand is a Django management command.
 
-The database is brought up to date before a command runs, unless the command's class says
-`needs_database = False`. Django's own commands, such as `check`, work too but are not listed.
+The database is brought up to date before a command runs, unless the command's class, or its
+parser's defaults, say `needs_database = False`.
+Django's own commands, such as `check`, work too but are not listed.
 """
 
 import difflib
@@ -99,7 +100,7 @@ def _run(name: str, arguments: list[str]) -> None:
     command._called_from_command_line = True  # type: ignore[attr-defined]
     options = vars(command.create_parser("podyard", name).parse_args(arguments))
     try:
-        if getattr(command, "needs_database", True):
+        if options.pop("needs_database", getattr(command, "needs_database", True)):
             from dashboard import database
 
             database.migrate()

@@ -48,10 +48,9 @@ def thousandths(text: str) -> int:
     """
     match = _QUANTITY.fullmatch(text.strip())
     rough = float(f"{match[1]}e{match[2] or 0}") if match else 0.0
-    value: float | Fraction = rough if abs(rough) > _LARGEST else parse(text)
-    if abs(value) > _LARGEST:
-        return (_LARGEST if value > 0 else -_LARGEST) * 1000
-    return math.ceil(value * 1000)
+    if abs(rough) > _LARGEST:
+        return (_LARGEST if rough > 0 else -_LARGEST) * 1000
+    return max(-_LARGEST * 1000, min(_LARGEST * 1000, math.ceil(parse(text) * 1000)))
 
 
 def from_thousandths(resource: str, value: int) -> int:

@@ -197,6 +197,8 @@ def test_a_lost_connection_shows_at_once_and_heals(grid, yard, stack):
     node = yard.node()
     page = grid.open().page
     expect(page.locator("#connection")).to_have_text("Live")
+    # The last scripts to load enable this. Killed before that, the server would fail their loads.
+    expect(page.get_by_role("button", name="Plan", exact=True)).to_be_enabled()
 
     with stack.paused("watcher"):
         stack.kill("web", wait=False)

@@ -105,7 +105,7 @@ def test_a_swap_between_full_nodes_goes_by_a_third(planner, yard):
         body = {"namespace": yard.namespace, "pod": web["pod"]}
         body["draft"] = {"goal": "by-hand", "moves": moves}
         answer = planner.client.post(f"{planner.stack.cluster_path}/drafts/previews", json=body)
-        return next(node["verdict"] for node in answer.json()["nodes"] if node["name"] == b)
+        return next(node["verdict"] for node in answer.json()["fit"]["nodes"] if node["name"] == b)
 
     assert (verdict(), verdict(db)) == ("blocked", "fits")
     plan = planner.solve("by-hand", moves=[web, db])

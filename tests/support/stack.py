@@ -158,10 +158,15 @@ class Stack:
         key = (role, *namespaces)
         if key not in self._tokens:
             name = f"{role}-{secrets.token_hex(3)}"
-            scope = [f"--namespace={namespace}" for namespace in namespaces]
-            made = self.run("token", "create", name, f"--role={role}", *scope)
-            self._tokens[key] = made.stdout.strip()
+            self._tokens[key] = self._issue(name, role, namespaces)
         return self._tokens[key]
+
+    def _issue(self, name, role, namespaces):
+        if namespaces:  # Each test has its own, and a request is far cheaper than a process.
+            body = {"name": name, "grants": [{"role": role, "namespaces": list(namespaces)}]}
+            made = self.client("admin").post("/api/v1/tokens", json=body)
+            return made.raise_for_status().json()["secret"]
+        return self.run("token", "create", name, f"--role={role}").stdout.strip()
 
     def client(self, role="admin", namespaces=()):
         """A shared HTTP client with a bearer token, or for the role None with none."""

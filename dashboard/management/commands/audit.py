@@ -8,7 +8,7 @@ from django.db import connection
 from django.db.models import Q
 from django.utils import timezone
 
-from dashboard import accounts, database
+from dashboard import accounts
 from dashboard.management import remote
 from dashboard.management.access import days
 from placement.audit import export, guards, integrity, search
@@ -29,6 +29,7 @@ _FILTERS = (
 
 class Command(remote.RemoteCommand):
     help = "List, verify, export and prune the audit. Only `list` goes through the API."
+    needs_database = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         verbs = parser.add_subparsers(dest="verb", required=True)
@@ -39,17 +40,13 @@ class Command(remote.RemoteCommand):
         listing.add_argument("--steps", action="store_true", help="include operations' steps")
         listing.add_argument("--limit", type=int, default=50, metavar="N")
         remote.add_connection(listing)
+        listing.set_defaults(needs_database=False)
         verify = verbs.add_parser("verify", help="check every record, and print the chain's head")
         verify.add_argument("--head", type=_mark, help="a head printed earlier, which must hold")
         exporting = verbs.add_parser("export", help="print every record, oldest first")
         exporting.add_argument("--format", choices=list(export.FORMATS), default="jsonl")
         prune = verbs.add_parser("prune", help="remove old records")
         prune.add_argument("--days", type=days, required=True, help="how many days to keep")
-
-    def handle(self, *args: Any, **options: Any) -> None:
-        if options["verb"] != "list":
-            database.migrate()
-        super().handle(*args, **options)
 
     def list(self, **options: Any) -> None:
         query = {name: options[name] for name in (*_FILTERS, "cluster", "q", "steps", "limit")}

@@ -26,7 +26,7 @@ class Postgres:
             (self._folder / "password").write_text(self.password)
             run(
                 *(*_NOT_ROOT, program("initdb"), "--no-sync", "--auth=scram-sha-256"),
-                *("--encoding=UTF8", "--locale=C", f"--username={self.user}"),
+                *("--encoding=UTF8", "--locale=C.UTF-8", f"--username={self.user}"),
                 *(f"--pwfile={self._folder / 'password'}", self._folder / "data"),
             )
             self.start()
