@@ -20,6 +20,8 @@ class Cure(Struct, frozen=True):
     #: The slots to set, where that is the cure.
     resource: str = ""
     counts: dict[str, int] = {}
+    #: What those nodes have now, so that applying it cannot overwrite another's edit.
+    present: dict[str, int | None] = {}
 
 
 def cures(
@@ -44,6 +46,7 @@ def _more_slots(
 ) -> Iterator[Cure]:
     """Adds a pod's worth at a time, each on the node where memory would then be lowest."""
     places, counts = list(places), dict[str, int]()
+    had = {site.node.name: site.node.capacity.get(resource) for site in places}
     offers: list[tuple[float, str, int, int]] = []
 
     def offer(index: int) -> None:
@@ -70,7 +73,8 @@ def _more_slots(
                 added += 1
                 offer(index)
         if (then := forecast_on(places, workload, lines)).verdict in _HAS_ROOM:
-            yield Cure(f"Set {resource} to {_listed(counts)}.{_price(then)}", resource, counts)
+            message = f"Set {resource} to {_listed(counts)}.{_price(then)}"
+            yield Cure(message, resource, counts, {name: had[name] for name in counts})
             return
 
 

@@ -92,6 +92,7 @@ def test_a_cure_adds_the_slot_where_memory_stays_lowest_or_says_its_price():
         view, app = scene(layout)
         slots, surge = cures(rollout.sites(view, app), app, {SLOT}, DEFAULT_LINES)
         assert (slots.counts, "past the alarm line" in slots.message) == (counts, warns)
+        assert slots.present == {node: view.nodes[node].capacity[SLOT] for node in counts}
         assert "`maxUnavailable: 1`" in surge.message
 
 

@@ -108,7 +108,7 @@ export function editResources(cluster, node) {
   async function submit() {
     const wanted = [...edits.values()];
     const [resource, typed] = [name.value.trim(), amount.value.trim()];
-    if (resource && typed) wanted.push({ node, resource, typed });
+    if (resource && typed) wanted.push({ node, resource, typed, seen: null });
     else if (resource || typed) throw new Problem(422, "A new resource needs a name and a count.");
     if (!wanted.length) throw new Problem(422, "Change a count, or add a resource.");
     const operation = await confirmCounts(cluster, wanted);

@@ -22,7 +22,8 @@ import { openGuide } from "./guide.js";
  * @property {number | string} max_unavailable
  * @property {string[]} slots
  * @property {import("./forecast.js").Forecast} forecast
- * @property {{message: string, resource: string, counts: Record<string, number>}[]} cures
+ * @property {{message: string, resource: string, counts: Record<string, number>,
+ *   present: Record<string, number | null>}[]} cures
  */
 
 const PAGE = 20;
@@ -56,7 +57,8 @@ export class RolloutPanel {
     const chosen = outlook?.cures[Number(cure)];
     if (chosen) {
       const edits = Object.entries(chosen.counts).map(([node, amount]) => {
-        return { node, resource: chosen.resource, typed: String(amount) };
+        const seen = chosen.present[node] ?? null;
+        return { node, resource: chosen.resource, typed: String(amount), seen };
       });
       follow(confirmCounts(cluster, edits));
     } else if (outlook) openGuide(this.#context, outlook);
