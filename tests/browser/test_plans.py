@@ -80,6 +80,7 @@ def test_drags_and_slot_edits_pile_up_in_a_draft_and_run_together(grid, page, pa
     web, db = (name_of(yard.pods(app)[0]) for app in ("web", "db"))
     Planner(stack, yard).catch_up()
     grid.open(plan="draft")
+    expect(page.locator("#plan-button")).to_be_enabled()  # Until then, a drop is a real move's.
     grid.drag(db, c)
     expect_counts(grid, {b: 0, c: 1})
     grid.lift(web)
@@ -91,6 +92,7 @@ def test_drags_and_slot_edits_pile_up_in_a_draft_and_run_together(grid, page, pa
     grid.dialog.get_by_label("Slot", exact=True).fill(SLOT)
     grid.dialog.get_by_label("Count").fill("3")
     press(grid.dialog, "Add to draft")
+    expect(page.get_by_role("button", name="Add to draft")).to_be_hidden()
     page.reload()
     expect(grid.figure(a, SLOT)).to_have_text("0 / 3")
     expect_counts(grid, {a: 0, b: 1, c: 1})
