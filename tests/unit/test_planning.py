@@ -1,53 +1,32 @@
-"""The planner, on mirrors."""
+"""The goals that the planner searches for, on mirrors."""
 
-import random
 from collections import Counter
 
 import pytest
 from msgspec.structs import replace
 
 from benchmarks import plan_quality
-from placement.cluster.kinds import KINDS
-from placement.cluster.records import Budget, DaemonSet, Job, Pod, Quota, StatefulSet
-from placement.fit.verdicts import Reason
-from placement.operations.moves.assessment import Case, assess
-from placement.operations.plans.conduct import Moves
-from placement.planning import rehearsal, snapshot
+from placement.cluster.records import Job, StatefulSet
 from placement.planning.proposal import Impossible
-from placement.planning.stage import Leave, Stage
+from placement.planning.stage import Leave
 from placement.sandbox import manifests
 from tests.support import layouts, records
 from tests.support.layouts import BIG, READY, Layout, solve
+from tests.support.mirrors import (
+    ADS,
+    SLOT,
+    SLOTS,
+    WEB,
+    budget,
+    gibs,
+    owned,
+    routes,
+    slotted,
+    uneven,
+)
 from tests.support.rivals import Yardstick
 
-WEB = "shop/Deployment/web"
-SLOT = "example.com/web"
-SLOTS = Leave(slots=frozenset({SLOT}))
-ADS = Leave(namespaces=frozenset({"ads"}))
 RECREATE = {"strategy": {"type": "Recreate"}}
-GIB = 2**30
-
-
-def uneven(**options):
-    return Layout.of("abcd").app("web", [6, 6, 3, 3], **BIG | options)
-
-
-def routes(proposal):
-    return [(step.source, step.node) for step in proposal.steps if step.kind == "move"]
-
-
-def gibs(proposal):
-    return [load.after // GIB for load in proposal.loads]
-
-
-def budget(app, **status):
-    spec = manifests.budget("shop", app, app)["spec"]
-    return records.decode(Budget, app, "shop", spec=spec, status=status)
-
-
-def owned(record, name, node, **options):
-    owner = records.workload(record, name, manifests.template(name, **options))
-    return owner, records.pod(f"{name}-0", node, owner=owner, status=READY, **options)
 
 
 class TestBalance:
@@ -259,47 +238,6 @@ class TestPack:
         assert "0 of 1 node fits: its anti-affinity" in solve(layout.mirror(), "pack").blockers[0]
 
 
-class TestMakeRoom:
-    def test_for_a_pending_pod_which_is_then_placed(self):
-        layout = Layout.of("ab").app("web", [3, 2], **BIG).app("big", {"": 1}, memory="100Gi")
-        proposal = solve(layout.mirror(), "make-room", pod="shop/big-0")
-        assert routes(proposal) == [("b", "a"), ("", "b")]
-        assert (proposal.steps[1].strategy, proposal.steps[1].after) == ("place", [1])
-
-    def test_for_a_daemon_sets_pod_which_the_scheduler_then_places(self):
-        daemon = owned(DaemonSet, "agent", "", nodeSelector={manifests.HOSTNAME: "a"}, **BIG)
-        view = Layout.of("ab").app("web", [6, 2], **BIG).mirror(*daemon)
-        proposal = solve(view, "make-room", pod="shop/agent-0")
-        assert (routes(proposal), proposal.met) == ([("a", "b")], True)
-
-    def test_for_a_pod_that_no_node_could_hold(self):
-        layout = Layout.of("ab").app("web", [1, 1]).app("big", {"": 1}, memory="200Gi")
-        proposal = solve(layout.mirror(), "make-room", pod="shop/big-0")
-        assert (proposal.steps, proposal.met) == ([], False)
-        assert "0 of 2 nodes fit: too little memory (2 nodes)." in proposal.blockers
-
-    def test_for_the_surge_of_a_rollout(self):
-        surge = {"strategy": layouts.rolling(1, 0)}
-        layout = Layout.of("ab", memory="64Gi").app("web", [1, 1], surge, memory="24Gi")
-        proposal = solve(
-            layout.app("cart", [2, 2], memory="10Gi").mirror(), "make-room", rollout=WEB
-        )
-        assert [step.workload for step in proposal.steps] == ["Deployment/cart"]
-        assert (sorted(gibs(proposal)), proposal.met) == ([34, 54], True)
-
-    def test_a_rollout_with_every_slot_taken_gets_another(self):
-        layout = Layout.of("ab", resources={SLOT: "2"})
-        layout.app("web", [2, 2], {"strategy": layouts.rolling(1, 0)}, resources={SLOT: "1"})
-        (step,) = solve(layout.mirror(), "make-room", SLOTS, rollout=WEB).steps
-        assert (step.kind, step.slots[0].before, step.slots[0].after) == ("set-resource", 2, 3)
-        assert not solve(layout.mirror(), "make-room", rollout=WEB).met
-
-
-def slotted():
-    nodes = {name: {"resources": {SLOT: count}} for name, count in zip("abcd", "6633", strict=True)}
-    return Layout(nodes).app("web", [6, 6, 3, 3], resources={SLOT: "1"}, **BIG).mirror()
-
-
 class TestSlots:
     def test_they_go_along_with_their_pods(self):
         changes = [c for step in solve(slotted(), "balance", SLOTS).steps for c in step.slots]
@@ -324,137 +262,9 @@ class TestSlots:
         assert f"needs 1 {SLOT}" in " ".join(proposal.blockers)
 
 
-def by_hand(view, *moves, leave=None, **more):
-    edits = [{"namespace": "shop", "pod": pod, "target": target} for pod, target in moves]
-    return solve(view, "by-hand", leave, moves=edits, **more)
-
-
-def full_pair(spare="32Gi"):
-    layout = Layout({"a": {"memory": "20Gi"}, "b": {"memory": "20Gi"}, "c": {"memory": spare}})
-    return layout.app("web", [1, 0, 0], memory="20Gi").app("db", [0, 1, 0], memory="20Gi").mirror()
-
-
-class TestByHand:
-    def test_moves_are_put_in_an_order_that_works(self):
-        proposal = by_hand(full_pair(), ("web-0", "b"), ("db-0", "c"))
-        assert routes(proposal) == [("b", "c"), ("a", "b")]
-
-    def test_a_swap_between_full_nodes_takes_a_detour(self):
-        proposal = by_hand(full_pair(), ("web-0", "b"), ("db-0", "a"))
-        assert routes(proposal) == [("a", "c"), ("b", "a"), ("c", "b")]
-        assert [(s.pod, s.detour, s.follows, s.after) for s in proposal.steps] == [
-            ("web-0", True, None, []),
-            ("db-0", False, None, [1]),
-            ("web-0", False, 1, [1, 2]),
-        ]
-
-    def test_with_nowhere_to_wait_a_swap_is_refused(self):
-        proposal = by_hand(full_pair("1Gi"), ("web-0", "b"), ("db-0", "a"), ("gone-0", "a"))
-        assert proposal.steps == []
-        assert proposal.blockers[0] == "The pod shop/gone-0 is gone."
-        assert proposal.blockers[1].startswith("shop/web-0 stays. Does not fit on b: needs 20 GiB")
-
-    def test_slots_are_raised_before_the_moves_and_lowered_after(self):
-        edits = [{"node": n, "resource": SLOT, "count": c} for n, c in (("a", 5), ("c", 4))]
-        proposal = by_hand(slotted(), ("web-0", "c"), slots=edits, carry_slots=False, leave=SLOTS)
-        assert [(s.kind, s.node) for s in proposal.steps] == [
-            *(("set-resource", "c"), ("move", "c"), ("set-resource", "a"))
-        ]
-        carried = by_hand(slotted(), ("web-0", "c"), slots=edits, leave=SLOTS)
-        assert [step.kind for step in carried.steps] == ["move"]
-
-
 @pytest.mark.parametrize("seed", [5, 11, 13, 16, 21])
 def test_no_plan_is_shorter_than_the_solvers(seed):
     layout = plan_quality.small(seed)
     view, goal = layout.mirror(), layouts.seeded_goal(seed, layout)
     yardstick = Yardstick(view, goal)
     assert yardstick.of_plan(solve(view, **goal, time_limit=60)) == yardstick.exhaustive()
-
-
-@pytest.fixture(scope="module", params=[0, 1, 2])
-def planned(request):
-    layout = layouts.seeded(request.param, nodes=9, apps=9, fill=0.7)
-    view = layout.mirror()
-    proposal = solve(view, **layouts.seeded_goal(request.param, layout), time_limit=1.5)
-    assert len(routes(proposal)) > 1
-    return view, proposal
-
-
-def test_each_step_is_what_a_real_move_would_decide(planned):
-    view, proposal = planned
-    stage = Stage(view, Moves())
-    for step in proposal.steps:
-        if step.kind == "cordon":
-            stage.cordon(step.node)
-            continue
-        pod = stage.arrivals.get(step.follows) or view.pod(step.namespace, step.pod)
-        real = assess(stage.view, Case(pod.namespace, pod.name, pod.uid, step.node, gates=False))
-        assert real.refusals == []
-        assert (real.approach.strategy, real.downtime) == (step.strategy, step.downtime)
-        stage.assume(pod, step.node)
-
-
-def test_steps_are_legal_in_every_order_that_their_links_allow(planned):
-    view, proposal = planned
-    for seed in range(10):
-        chance, order = random.Random(seed), {}
-        while left := [step for step in proposal.steps if step.number not in order]:
-            step = chance.choice([step for step in left if order.keys() >= set(step.after)])
-            order[step.number] = step
-        assert rehearsal.rehearse(view, Moves(), list(order.values())).refusal is None
-
-
-class TestRehearsal:
-    @pytest.fixture
-    def drain(self):
-        view = Layout.of("ab").app("web", [2, 3], **BIG).mirror()
-        return view, solve(view, "drain", nodes=["a"])
-
-    @pytest.mark.parametrize(
-        ("change", "message"),
-        [
-            (lambda view: view.remove(view.pod("shop", "web-0")), "The pod shop/web-0 is gone"),
-            (lambda view: view.remove(view.nodes["b"]), "The node b is gone"),
-            (lambda view: view.put(records.pod("new", "b", memory="40Gi")), "Step 3: shop/web-"),
-            (lambda view: view.put(records.pod("new", "a")), "a has 1 pod that the plan has no"),
-            (
-                lambda view: view.put(
-                    Quota(name="q", namespace="shop", hard={"pods": 5}, used={"pods": 5})
-                ),
-                "downtime",
-            ),
-        ],
-    )
-    def test_a_change_under_the_plan_is_found(self, drain, change, message):
-        view, proposal = drain
-        change(view)
-        finding = rehearsal.rehearse(view, Moves(), proposal.steps, empties=proposal.empties)
-        assert isinstance(finding.refusal, Reason)
-        assert message in finding.refusal.message
-
-    def test_it_goes_on_page_by_page(self, drain):
-        view, proposal = drain
-        view.put(records.pod("new", "b", memory="40Gi"))
-        pages = [
-            rehearsal.rehearse(view, Moves(), proposal.steps, judged=n, seconds=0) for n in range(3)
-        ]
-        assert [(page.judged, bool(page.refusal)) for page in pages] == [
-            (1, False),
-            (2, False),
-            (2, True),
-        ]
-
-
-def test_a_snapshot_is_the_view_again():
-    view = layouts.seeded(3, nodes=6, apps=12, fill=0.6).mirror(
-        budget("app1"), *owned(Job, "j", "")
-    )
-    for flag in "autoscaled", "undecodable":
-        view.put(replace(view.pod("shop", "j-0"), name=flag, uid=flag, **{flag: True}))
-    view.version, view.unreadable[Quota] = (1, 33), "forbidden"
-    copy = snapshot.unpack(snapshot.pack(view))
-    assert (copy.version, copy.unreadable) == (view.version, view.unreadable)
-    assert len(view.all(Pod)) > 10
-    for kind in KINDS:
-        assert copy.all(kind.record) == view.all(kind.record)

@@ -1,0 +1,44 @@
+"""Plans of the user's own moves and edits."""
+
+from tests.support.layouts import Layout, solve
+from tests.support.mirrors import SLOT, SLOTS, routes, slotted
+
+
+def by_hand(view, *moves, leave=None, **more):
+    edits = [{"namespace": "shop", "pod": pod, "target": target} for pod, target in moves]
+    return solve(view, "by-hand", leave, moves=edits, **more)
+
+
+def full_pair(spare="32Gi"):
+    layout = Layout({"a": {"memory": "20Gi"}, "b": {"memory": "20Gi"}, "c": {"memory": spare}})
+    return layout.app("web", [1, 0, 0], memory="20Gi").app("db", [0, 1, 0], memory="20Gi").mirror()
+
+
+class TestByHand:
+    def test_moves_are_put_in_an_order_that_works(self):
+        proposal = by_hand(full_pair(), ("web-0", "b"), ("db-0", "c"))
+        assert routes(proposal) == [("b", "c"), ("a", "b")]
+
+    def test_a_swap_between_full_nodes_takes_a_detour(self):
+        proposal = by_hand(full_pair(), ("web-0", "b"), ("db-0", "a"))
+        assert routes(proposal) == [("a", "c"), ("b", "a"), ("c", "b")]
+        assert [(s.pod, s.detour, s.follows, s.after) for s in proposal.steps] == [
+            ("web-0", True, None, []),
+            ("db-0", False, None, [1]),
+            ("web-0", False, 1, [1, 2]),
+        ]
+
+    def test_with_nowhere_to_wait_a_swap_is_refused(self):
+        proposal = by_hand(full_pair("1Gi"), ("web-0", "b"), ("db-0", "a"), ("gone-0", "a"))
+        assert proposal.steps == []
+        assert proposal.blockers[0] == "The pod shop/gone-0 is gone."
+        assert proposal.blockers[1].startswith("shop/web-0 stays. Does not fit on b: needs 20 GiB")
+
+    def test_slots_are_raised_before_the_moves_and_lowered_after(self):
+        edits = [{"node": n, "resource": SLOT, "count": c} for n, c in (("a", 5), ("c", 4))]
+        proposal = by_hand(slotted(), ("web-0", "c"), slots=edits, carry_slots=False, leave=SLOTS)
+        assert [(s.kind, s.node) for s in proposal.steps] == [
+            *(("set-resource", "c"), ("move", "c"), ("set-resource", "a"))
+        ]
+        carried = by_hand(slotted(), ("web-0", "c"), slots=edits, leave=SLOTS)
+        assert [step.kind for step in carried.steps] == ["move"]
