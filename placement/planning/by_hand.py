@@ -32,7 +32,7 @@ def carry_out(stage: Stage, goal: ByHand, leave: Leave) -> list[str]:
         if count is not None and (first := count - carried[node, resource]) > has:
             stage.set_slots(node, resource, first)
     spare = [name for name in sorted(chosen) if not cordons.get(name)]
-    for (pod, _), why in ordering.arrange(stage, errands, spare):
+    for (pod, _), why in ordering.arrange(stage, errands, spare, goal.max_moves):
         blockers.append(f"{pod.namespace}/{pod.name} stays. {why.message}")
     for (node, resource), count in counts.items():
         stage.set_slots(node, resource, count)
@@ -70,14 +70,16 @@ def _errands(
             continue
         if pod is None or edit.uid not in ("", pod.uid):
             blockers.append(f"The pod {name} is gone.")
+        elif pod.node == edit.target:
+            continue
         elif edit.target not in view.nodes:
             blockers.append(f"{name} stays. There is no node named {edit.target}.")
-        elif edit.target not in chosen:
-            blockers.append(f"{name} stays. {edit.target} is outside the node selector.")
+        elif outside := {pod.node or edit.target, edit.target} - chosen:
+            blockers.append(f"{name} stays. {min(outside)} is outside the node selector.")
         elif why := kept_in_place(view, pod, goal, leave):
             blockers.append(f"{name} stays. {why}")
         elif len(errands) >= goal.max_moves:
             blockers.append(f"{name} stays. The plan has as many moves as its limit allows.")
-        elif pod.node != edit.target:
+        else:
             errands.append(Errand(pod, edit.target))
     return errands, blockers

@@ -14,6 +14,7 @@ from placement.planning.stage import CROWDED, Stage
 # Up to this many moves, every order is tried before a detour: 2 ** 7 states at most.
 _EVERY_ORDER = 7
 _DETOUR_PODS, _DETOUR_NODES = 12, 6
+_PAST_LIMIT = Reason("limit", "The detour that it needs would pass the plan's limit on moves.")
 
 
 class Errand(NamedTuple):
@@ -50,8 +51,13 @@ def errands_of(view: View, shift: Shift) -> list[Errand]:
     return sorted(errands, key=lambda errand: not errand.pod.node)
 
 
-def arrange(stage: Stage, errands: Sequence[Errand], spare: Collection[str]) -> Stuck:
-    """Make the moves on the stage, through `spare` nodes where need be. Gives those left over."""
+def arrange(
+    stage: Stage, errands: Sequence[Errand], spare: Collection[str], most: float = float("inf")
+) -> Stuck:
+    """Make the moves on the stage, through `spare` nodes where need be. Gives those left over.
+
+    No detour is taken that would make it more than `most` moves in all.
+    """
     placings = [errand for errand in errands if not errand.pod.node]
     moves = [errand for errand in errands if errand.pod.node]
     start = stage.mark()
@@ -63,7 +69,15 @@ def arrange(stage: Stage, errands: Sequence[Errand], spare: Collection[str]) -> 
             if _any_order(stage, frozenset(range(len(moves))), moves, set())
             else _sweep(stage, moves)
         )
-    while stuck and (fewer := _detour(stage, stuck, spare)) is not None:
+    while stuck:
+        mark = stage.mark()
+        if (fewer := _detour(stage, stuck, spare)) is None:
+            break
+        if len(stage.steps) - start[0] + len(placings) > most:
+            stage.rewind(mark)
+            still = {errand.pod.key for errand, _ in fewer}
+            stuck = [(each, why if each.pod.key in still else _PAST_LIMIT) for each, why in stuck]
+            break
         stuck = fewer
     return stuck + _sweep(stage, placings)
 

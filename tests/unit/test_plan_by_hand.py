@@ -42,3 +42,17 @@ class TestByHand:
         ]
         carried = by_hand(slotted(), ("web-0", "c"), slots=edits, leave=SLOTS)
         assert [step.kind for step in carried.steps] == ["move"]
+
+    def test_a_detour_counts_against_the_most_moves(self):
+        swap = ("web-0", "b"), ("db-0", "a")
+        short = by_hand(full_pair(), *swap, max_moves=2)
+        assert short.steps == []
+        assert ["limit on moves" in each for each in short.blockers] == [True, True]
+        assert len(by_hand(full_pair(), *swap, max_moves=3).steps) == 3
+
+    def test_a_pod_that_is_on_its_target_is_not_past_the_limit(self):
+        assert by_hand(full_pair(), ("web-0", "c"), ("db-0", "b"), max_moves=1).blockers == []
+
+    def test_a_node_selector_holds_for_sources_too(self):
+        proposal = by_hand(full_pair(), ("web-0", "c"), node_selector="kubernetes.io/hostname=c")
+        assert proposal.blockers == ["shop/web-0 stays. a is outside the node selector."]
