@@ -21,8 +21,10 @@ _ENDS = 5  # of a pool: its fullest nodes, and its emptiest
 
 
 class Blockers:
-    def __init__(self, aim: Aim, goal: Goal, leave: Leave, outcome: Outcome) -> None:
-        self.aim, self.goal, self.leave = aim, goal, leave
+    def __init__(
+        self, aim: Aim, goal: Goal, leave: Leave, outcome: Outcome, out_of_time: bool
+    ) -> None:
+        self.aim, self.goal, self.leave, self.out_of_time = aim, goal, leave, out_of_time
         self.problem, self.stage, self.view = aim.problem, outcome.stage, outcome.stage.view
         self.loads = aim.problem.loads_after(outcome.shift)
         self.moves = outcome.score.moves
@@ -161,8 +163,17 @@ class Blockers:
         used = [node for node in self.problem.bands if self.loads[node][SUBJECT]]
         if len(used) <= 1:
             return []
+        following = self._next_to_empty(used)
+        more = self.loads[following][SUBJECT] if following else 0
+        allowed = self.moves + more <= goal.max_moves
+        if following and allowed and self.out_of_time:
+            return [
+                f"The time limit ended the search, and the other nodes may have room for the "
+                f"pods of {following}. A longer search may empty more."
+            ]
         if any(before[n][SUBJECT] > 0 == self.loads[n][SUBJECT] for n in before):
-            return self._cut_short(used)
+            told = f"Emptying {following} too would take {counted(more, 'more move')}"
+            return [] if allowed else [f"{told}, past the limit."]
         resource, lightest = goal.resource, min(used, key=lambda node: self.loads[node][SUBJECT])
         pods = strays(self.view, lightest)
         if pinned := [(p, self.aim.pinned[p.key]) for p in pods if p.key in self.aim.pinned]:
@@ -180,21 +191,23 @@ class Blockers:
             f"They do not all fit on the other nodes in use, under a line of {goal.target:g}%."
         ]
 
-    def _cut_short(self, used: list[str]) -> list[str]:
-        """A pack that has emptied some nodes, and whose other nodes have room for one more's."""
-        loads, ceilings = self.loads, self.problem.ceilings
+    def _next_to_empty(self, used: list[str]) -> str:
+        """The node with the fewest pods among those for which the others, in sum, have room."""
+        loads, ceilings, targets = self.loads, self.problem.ceilings, set(self.aim.targets)
         pinned = {pod.node for key in self.aim.pinned if (pod := self.view.pod(*key))}
-        free = [node for node in used if node not in pinned]
-        node = min(free, key=lambda each: loads[each][SUBJECT], default="")
-        if not node or self.moves + loads[node][SUBJECT] <= self.goal.max_moves:
-            return []
-        others = set(used).intersection(self.aim.targets) - {node}
-        for name in ceilings[node]:
-            room = sum(ceilings[other][name] - loads[other].get(name, 0) for other in others)
-            if room < loads[node].get(name, 0):
-                return []
-        more = counted(loads[node][SUBJECT], "more move")
-        return [f"Emptying {node} too would take {more}, past the limit."]
+
+        def room(node: str, name: str) -> int:
+            return ceilings[node][name] - loads[node].get(name, 0) if node in targets else 0
+
+        rooms = {name: sum(room(node, name) for node in used) for name in ceilings[used[0]]}
+        for node in sorted(set(used) - pinned, key=lambda each: (loads[each][SUBJECT], each)):
+            sizes = [{**pod.requests, "pods": 1} for pod in strays(self.view, node)]
+            if all(
+                sum(size.get(name, 0) for size in sizes) <= whole - room(node, name)
+                for name, whole in rooms.items()
+            ):
+                return node
+        return ""
 
     def _roomless(self, goal: MakeRoom) -> list[str]:
         if not (left := self.loads[NOWHERE][SUBJECT]):

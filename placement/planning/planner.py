@@ -39,7 +39,7 @@ def plan(
         search = Search(stage, aim, goal, report)
         search.improve()
         stage, proven = search.best.stage, search.proven
-        blockers = Blockers(aim, goal, leave, search.best).find()
+        blockers = Blockers(aim, goal, leave, search.best, search.out_of_time).find()
         nodes = [node for node in aim.problem.loads if node]
     empties = _emptied(stage, goal)
     if isinstance(goal, Pack) and goal.cordon:

@@ -61,6 +61,11 @@ class Search:
         if not self.proven:
             self._solve_parts()
 
+    @property
+    def out_of_time(self) -> bool:
+        """After `improve`: it was the time limit that ended the search."""
+        return not self.proven and self._left() <= 0.05
+
     def _greedy(self, goal: Goal) -> Outcome:
         began = time.monotonic()
         greedy = Greedy(self.problem, self.start.fork(), goal.time_limit * 0.9)

@@ -7,7 +7,9 @@ from msgspec.structs import replace
 
 from benchmarks import plan_quality
 from placement.cluster.records import Job, StatefulSet
+from placement.planning.greedy import Greedy
 from placement.planning.proposal import Impossible
+from placement.planning.search import Search
 from placement.planning.stage import Leave
 from placement.sandbox import manifests
 from tests.support import layouts, records
@@ -225,6 +227,17 @@ class TestPack:
         assert (short.empties, short.met) == (["d"], False)
         assert "more moves, past the limit" in short.blockers[0]
         assert solve(view, "pack", max_moves=3).met
+
+    @pytest.mark.parametrize(("moves", "empties"), [(0, []), (1, ["d"]), (3, ["c", "d"])])
+    def test_one_that_its_time_limit_cut_short_is_met_only_if_no_room_is_left(
+        self, monkeypatch, moves, empties
+    ):
+        monkeypatch.setattr(Greedy, "_over", lambda greedy: greedy._moves >= moves)
+        monkeypatch.setattr(Search, "_left", lambda _: 0)
+        monkeypatch.setattr(Search, "_solve_whole", lambda _: False)
+        proposal = solve(Layout.of("abcd").app("web", [4, 3, 2, 1], **BIG).mirror(), "pack")
+        assert (proposal.empties, proposal.met) == (empties, moves == 3)
+        assert all("time limit ended the search" in each for each in proposal.blockers)
 
     def test_where_none_can_be_emptied_it_says_why(self):
         proposal = solve(Layout.of("ab").app("web", [4, 3], **BIG).mirror(), "pack")
