@@ -29,10 +29,17 @@ def rehearse(
     steps: Sequence[Step],
     *,
     empties: Sequence[str] = (),
+    cordoned: Sequence[str] = (),
     judged: int = 0,
     seconds: float = float("inf"),
 ) -> Finding:
-    """Take the first `judged` steps as legal, and judge as many more as `seconds` allow."""
+    """Take the first `judged` steps as legal, and judge as many more as `seconds` allow.
+
+    The `cordoned` nodes must be so already, and the `empties` empty at the end.
+    """
+    for name in cordoned:
+        if name in view.nodes and not view.nodes[name].cordoned:
+            return Finding(judged, Reason(CHANGED, f"Someone has uncordoned {name}."))
     stage, made = Stage(view, conduct), dict[int, Pod]()
     deadline = None
     for index, step in enumerate(steps):

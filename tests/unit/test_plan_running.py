@@ -1,14 +1,20 @@
-"""Which step of a plan starts next, and what it asks for."""
+"""Which step of a plan starts next, what it asks for, and what it waits or stops for."""
 
 from types import SimpleNamespace
 
 import pytest
+from msgspec.structs import replace
 
+from placement.cluster.records import StatefulSet
+from placement.operations.kinds import Wait
 from placement.operations.models import Operation
 from placement.operations.moves.shapes import MoveRequest
 from placement.operations.plans import running
 from placement.operations.plans.record import Progress
 from placement.planning.proposal import Step
+from tests.support.layouts import Layout
+from tests.support.mirrors import budget, owned
+from tests.support.plan_runs import MirrorRun
 
 
 def move(number, source, target, **fields):
@@ -27,7 +33,7 @@ def test_a_move_previewed_without_downtime_demands_that(previewed, demanded):
 def test_a_move_that_would_only_queue_gives_way_to_one_that_can_start(settings, monkeypatch):
     settings.PODYARD_MOVES_PER_NODE = 1
     started = []
-    monkeypatch.setattr(running, "_start", lambda _, step: started.append(step.number))
+    monkeypatch.setattr(running, "_start", lambda _, step, cordoned: started.append(step.number))
     run = SimpleNamespace(
         request=SimpleNamespace(concurrency=20, pace=0), progress=Progress(rehearsed=True)
     )
@@ -37,7 +43,79 @@ def test_a_move_that_would_only_queue_gives_way_to_one_that_can_start(settings, 
         done=set(),
         children={},
         tally="",
+        cordoned=[],
         resolved=lambda step: step,
     )
     running._start_next(run, now)
     assert started == [3]
+
+
+def cordon(view, cordoned):
+    view.put(replace(view.nodes["a"], cordoned=cordoned))
+
+
+@pytest.mark.django_db
+class TestAnUncordonUnderADrain:
+    @pytest.fixture
+    def view(self):
+        return Layout.of("ab").app("web", [1, 0]).mirror()
+
+    def test_keeps_it_from_starting_where_the_node_was_cordoned_already(self, monkeypatch, view):
+        cordon(view, True)
+        drain = MirrorRun(monkeypatch, view, "drain", nodes=["a"])
+        assert running.check(drain.run).step == "run"
+        cordon(view, False)
+        assert "Someone has uncordoned a." in running.check(drain.run).message
+
+    @pytest.mark.parametrize("already", [True, False])
+    def test_stops_it_before_the_next_move(self, monkeypatch, view, already):
+        cordon(view, already)
+        drain = MirrorRun(monkeypatch, view, "drain", nodes=["a"])
+        assert running.check(drain.run).step == "run"
+        if not already:
+            drain.ended(1)
+        cordon(view, False)
+        assert isinstance(drain.turn(), Wait)
+        assert "Someone has uncordoned a." in drain.turn(after=running.LAG_SECONDS + 1).message
+        assert drain.started == ([] if already else [1])
+
+    def test_keeps_it_from_ending_as_a_success(self, monkeypatch, view):
+        cordon(view, True)
+        drain = MirrorRun(monkeypatch, view, "drain", nodes=["a"])
+        drain.ended(1)
+        view.remove(view.pod("shop", "web-0"))
+        assert drain.turn().state == "succeeded"
+        cordon(view, False)
+        assert isinstance(drain.turn(), Wait)
+        assert "Someone has uncordoned a." in drain.turn(after=running.LAG_SECONDS + 1).message
+
+
+@pytest.mark.django_db
+class TestASpentBudget:
+    @pytest.fixture
+    def view(self):
+        return Layout.of("ab").mirror(*owned(StatefulSet, "db", "a"))
+
+    @pytest.fixture
+    def waiting(self, monkeypatch, settings, view):
+        settings.PODYARD_BUDGET_SECONDS = 60
+        move = {"namespace": "shop", "pod": "db-0", "target": "b"}
+        plan = MirrorRun(monkeypatch, view, "by-hand", moves=[move])
+        view.put(budget("db", currentHealthy=1, desiredHealthy=1, disruptionsAllowed=0))
+        assert running.check(plan.run).step == "run"
+        for seconds in (0, 59):
+            outcome = plan.turn(after=seconds)
+            assert (type(outcome), plan.started) == (Wait, [])
+            assert "Waiting up to 60 s." in outcome.message
+        return plan
+
+    def test_is_waited_for_until_it_allows_an_eviction(self, view, waiting):
+        view.put(budget("db", currentHealthy=2, desiredHealthy=1, disruptionsAllowed=1))
+        waiting.turn()
+        assert waiting.started == [1]
+
+    def test_stops_the_run_once_the_wait_is_over(self, waiting):
+        assert waiting.turn(after=2).step == "stop"
+        end = running.stop(waiting.run)
+        assert (end.state, waiting.started) == ("failed", [])
+        assert end.message.endswith("The disruption budget db allows no eviction.")

@@ -60,7 +60,8 @@ class RunPlan(Kind[PlanRequest, Progress]):
             preview.refusals.append(Note("install", obstacle))
         if preview.refusals:
             return preview
-        if refusal := questions.first_refusal(asker.cluster, asker.api, steps, proposal.empties):
+        empties, cordoned = proposal.empties, record.cordoned(plan, proposal)
+        if refusal := questions.first_refusal(asker.cluster, asker.api, steps, empties, cordoned):
             preview.refusals = [Note("changed", running.outdated(refusal))]
             return preview
         down = [f"{step.namespace}/{step.pod}" for step in moves if step.downtime]

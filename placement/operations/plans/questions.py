@@ -31,10 +31,21 @@ def copy(view: View) -> bytes:
 
 @question
 def rehearse(
-    view: View, conduct: Moves, steps: Sequence[Step], empties: Sequence[str] = (), judged: int = 0
+    view: View,
+    conduct: Moves,
+    steps: Sequence[Step],
+    empties: Sequence[str] = (),
+    cordoned: Sequence[str] = (),
+    judged: int = 0,
 ) -> rehearsal.Finding:
     return rehearsal.rehearse(
-        view, conduct, steps, empties=empties, judged=judged, seconds=_PAGE_SECONDS
+        view,
+        conduct,
+        steps,
+        empties=empties,
+        cordoned=cordoned,
+        judged=judged,
+        seconds=_PAGE_SECONDS,
     )
 
 
@@ -43,12 +54,13 @@ def first_refusal(
     api: Api,
     steps: Sequence[Step],
     empties: Sequence[str],
+    cordoned: Sequence[str],
     between_pages: Callable[[], None] = lambda: None,
 ) -> Reason | None:
     """Why these steps could not all run now, one after another, or nothing."""
     conduct, judged = conduct_in(api, budgets=False), 0
     while True:
-        finding = rehearse.ask(cluster, conduct, steps, empties, judged)
+        finding = rehearse.ask(cluster, conduct, steps, empties, cordoned, judged)
         judged = finding.judged
         if finding.refusal or judged == len(steps):
             return finding.refusal

@@ -1,5 +1,6 @@
 """A stored plan, with how far its run has come."""
 
+from collections.abc import Collection
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
@@ -44,6 +45,16 @@ def summary_of(plan: Plan, proposal: Proposal) -> str:
     if plan.reverses:
         return "".join(("Reverse a plan", *proposal.summary.partition(":")[1:]))
     return proposal.summary
+
+
+def cordoned(plan: Plan, proposal: Proposal, done: Collection[int] = ()) -> list[str]:
+    """The nodes that the goal wants cordoned, and that no step after the `done` ones cordons."""
+    goal = plan.goal
+    wanted = {*goal.get("nodes", ()), *(proposal.empties if goal.get("cordon") else ())}
+    edits = {each["node"]: each["cordoned"] for each in goal.get("cordons", ())}
+    wanted.update(node for node in edits if edits[node])
+    to_come = {s.node for s in proposal.steps if s.kind == "cordon" and s.number not in done}
+    return sorted(wanted - to_come)
 
 
 def key_of(operation: Operation, number: int) -> str:

@@ -50,6 +50,7 @@ class _Standing:
         self.left = [
             s for s in steps if s.number not in self.done and s.number not in self.children
         ]
+        self.cordoned = record.cordoned(self.plan, self.proposal, self.done)
         run.operation.result.update(steps=len(self.done))
 
     @property
@@ -73,11 +74,12 @@ def _placed(run: PlanRun, step: Step) -> bool:
 
 
 def check(run: PlanRun) -> Outcome:
-    proposal = _Standing(run).proposal
+    now = _Standing(run)
+    proposal = now.proposal
     if not proposal.steps:
         return Finish(State.SUCCEEDED, "There was nothing to do.")
     if refusal := questions.first_refusal(
-        run.cluster, run.api, proposal.steps, proposal.empties, run.save
+        run.cluster, run.api, proposal.steps, proposal.empties, now.cordoned, run.save
     ):
         return Finish(State.FAILED, f"Not started. {outdated(refusal)}")
     run.progress.rehearsed = proposal.steps[0].kind == "move"
@@ -115,10 +117,14 @@ def _start_next(run: PlanRun, now: _Standing) -> Outcome:
             if now.active:
                 return Wait(waiting, _POLL)
             left, empties = [now.resolved(each) for each in now.left], now.proposal.empties
-            if refusal := questions.first_refusal(run.cluster, run.api, left, empties, run.save):
+            if refusal := questions.first_refusal(
+                run.cluster, run.api, left, empties, now.cordoned, run.save
+            ):
                 return _doubt(run, now, refusal)
             run.progress.rehearsed = True
-    if refusal := _start(run, now.resolved(step)):
+    # Only moves rest on the cordons. Each cordon would else wait for the mirror to see the last.
+    cordoned = now.cordoned if step.kind == "move" else []
+    if refusal := _start(run, now.resolved(step), cordoned):
         return _doubt(run, now, refusal)
     run.progress.doubted = None
     return Wait(waiting, 0.01)
@@ -130,8 +136,9 @@ def _would_queue(step: Step, active: list[Operation]) -> bool:
     return step.kind == "move" and bool(kinds.registry[step.kind].at_limit(move, active))
 
 
-def _start(run: PlanRun, step: Step) -> Reason | None:
-    finding = questions.rehearse.ask(run.cluster, questions.conduct_in(run.api), [step])
+def _start(run: PlanRun, step: Step, cordoned: list[str]) -> Reason | None:
+    conduct = questions.conduct_in(run.api)
+    finding = questions.rehearse.ask(run.cluster, conduct, [step], cordoned=cordoned)
     if finding.refusal:
         return finding.refusal
     if finding.needless or _placed(run, step):
@@ -189,9 +196,11 @@ def _doubt(run: PlanRun, now: _Standing, refusal: Reason) -> Outcome:
 
 
 def _conclude(run: PlanRun, now: _Standing) -> Outcome:
-    """A node that was to be emptied is not called empty until it is seen to be."""
-    empties = now.proposal.empties
-    if empties and (refusal := questions.first_refusal(run.cluster, run.api, [], empties)):
+    """A node that was to be emptied or cordoned is not called so until it is seen to be."""
+    empties, cordoned = now.proposal.empties, now.cordoned
+    if (empties or cordoned) and (
+        refusal := questions.first_refusal(run.cluster, run.api, [], empties, cordoned)
+    ):
         return _doubt(run, now, refusal)
     short = "" if now.proposal.met else " As previewed, the goal is met only in part."
     return Finish(State.SUCCEEDED, f"{now.tally}.{short}")

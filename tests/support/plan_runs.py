@@ -1,0 +1,74 @@
+"""A stored plan and its run, with a mirror for the watcher and no worker for the children."""
+
+import msgspec
+
+from placement.access import actors
+from placement.operations import intake
+from placement.operations.kinds import Run
+from placement.operations.models import Operation, Plan, State
+from placement.operations.plans import questions, record, running
+from placement.operations.plans.conduct import Moves
+from placement.planning import goals
+from tests.support.layouts import solve
+
+
+class MirrorRun:
+    def __init__(self, monkeypatch, view, goal, leave=None, **fields):
+        self.proposal = solve(view, goal, leave, **fields)
+        self.plan = Plan.objects.create(
+            cluster="test",
+            state=Plan.State.READY,
+            goal=goals.GOALS.validate_python({"goal": goal, **fields}).model_dump(mode="json"),
+            proposal=msgspec.to_builtins(self.proposal),
+        )
+        request = record.PlanRequest(kind="plan", plan=self.plan.id)
+        self.operation = self.plan.operation = Operation.objects.create(
+            cluster="test",
+            kind="plan",
+            state=State.RUNNING,
+            request=request.model_dump(mode="json"),
+            actor_reference=actors.SYSTEM.reference,
+        )
+        self.plan.save()
+        self.run = Run(self.operation, request, record.Progress(), None, lambda: None)
+        rehearse = questions.rehearse
+        monkeypatch.setattr(rehearse, "ask", lambda _, *args, **more: rehearse(view, *args, **more))
+        monkeypatch.setattr(questions, "conduct_in", lambda _, budgets=True: Moves(budgets=budgets))
+        monkeypatch.setattr(intake, "submit", self._submit)
+
+    def _submit(self, cluster, actor, request, *, key, parent):
+        Operation.objects.create(
+            cluster=cluster,
+            kind=request.kind,
+            request=request.model_dump(mode="json"),
+            idempotency_key=key,
+            parent=parent,
+        )
+
+    def turn(self, after=0):
+        """One turn of the worker's, so many seconds after the last."""
+        self.operation.waited += after
+        return running.carry_on(self.run)
+
+    @property
+    def started(self):
+        return sorted(record.children_of(self.operation))
+
+    def ended(self, number, state=State.SUCCEEDED, **result):
+        """Records that a step has run. The mirror is the test's to change."""
+        Operation.objects.update_or_create(
+            idempotency_key=record.key_of(self.operation, number),
+            defaults={
+                "cluster": "test",
+                "kind": self.proposal.steps[number - 1].kind,
+                "parent": self.operation,
+                "state": state,
+                "result": result,
+            },
+        )
+
+    def stopped(self):
+        """The plan as the API then shows it."""
+        self.operation.state = State.CANCELLED
+        self.operation.save()
+        return record.document(self.plan)
