@@ -98,6 +98,7 @@ class PlanOut(Schema):
     loads: list[LoadOut]
     empties: list[str]
     operation: RunOut | None
+    remainder: dict[str, Any] | None
 
 
 @router.post("/clusters/{cluster}/plans", response={202: PlanOut})

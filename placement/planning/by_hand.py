@@ -6,10 +6,11 @@ from placement.cluster.records import Pod
 from placement.cluster.selectors import Selector
 from placement.planning import ordering
 from placement.planning.aims import require_nodes
-from placement.planning.goals import ByHand
+from placement.planning.goals import MOST_COUNT, ByHand
 from placement.planning.grouping import kept_in_place
 from placement.planning.ordering import Errand
 from placement.planning.stage import Leave, Stage
+from placement.planning.words import too_high
 
 
 def carry_out(stage: Stage, goal: ByHand, leave: Leave) -> list[str]:
@@ -19,6 +20,10 @@ def carry_out(stage: Stage, goal: ByHand, leave: Leave) -> list[str]:
     chosen = {name for name, node in stage.view.nodes.items() if selector.matches(node.labels)}
     errands, blockers = _errands(stage, goal, leave, chosen)
     counts = {(edit.node, edit.resource): edit.count for edit in goal.slots}
+    for (node, resource), count in list(counts.items()):
+        if count and count > MOST_COUNT:
+            del counts[node, resource]
+            blockers.append(too_high(node, resource, count, MOST_COUNT))
     cordons = {edit.node: edit.cordoned for edit in goal.cordons}
     for node, cordoned in cordons.items():
         if not cordoned:
@@ -29,7 +34,7 @@ def carry_out(stage: Stage, goal: ByHand, leave: Leave) -> list[str]:
             carried.update({(target, resource): asked, (pod.node, resource): -asked})
     for (node, resource), count in counts.items():
         has = stage.view.nodes[node].capacity.get(resource, -1)
-        if count is not None and (first := count - carried[node, resource]) > has:
+        if count is not None and (first := min(count - carried[node, resource], MOST_COUNT)) > has:
             stage.set_slots(node, resource, first)
     spare = [name for name in sorted(chosen) if not cordons.get(name)]
     for (pod, _), why in ordering.arrange(stage, errands, spare, goal.max_moves):

@@ -11,7 +11,7 @@ from placement.planning.words import listed
 
 MOST_MOVES = 1000
 MOST_NODES = 5000  # Kubernetes' own limit
-MOST_COUNT = 1_000_000
+MOST_COUNT = 1_000_000  # The most that a `set-resource` takes
 
 _NAME = r"[a-z0-9]([-a-z0-9.]*[a-z0-9])?"
 
@@ -125,7 +125,8 @@ class SlotEdit(_Strict):
     node: Name
     resource: SlotName
     #: What the node has at the end, carried slots included. None removes the resource.
-    count: Count | None
+    #: A reverse can ask for any count that a node had. One past MOST_COUNT becomes a blocker.
+    count: Annotated[int, Field(ge=0, lt=2**63)] | None
 
 
 class CordonEdit(_Strict):

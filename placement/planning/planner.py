@@ -10,11 +10,11 @@ from placement.fit.case import Case
 from placement.fit.judging import apply_rules
 from placement.planning import aims, by_hand, linking
 from placement.planning.blockers import Blockers
-from placement.planning.goals import ByHand, Drain, Goal, Pack, Spread, title
+from placement.planning.goals import MOST_COUNT, ByHand, Drain, Goal, Pack, Spread, title
 from placement.planning.proposal import Impossible, Load, Proposal, Step
 from placement.planning.search import Report, Search
 from placement.planning.stage import Conduct, Leave, Stage, strays
-from placement.planning.words import counted, listed
+from placement.planning.words import counted, listed, too_high
 
 _MOST_BLOCKERS = 20
 _MOST_PENDING = 20
@@ -47,6 +47,7 @@ def plan(
             stage.cordon(node)
     warnings = [*_keep_counts(stage, goal, nodes)] if isinstance(goal, Spread) else []
     steps = _real_steps(stage)
+    _require_settable(steps)
     warnings += [*_past_alarm(view, stage.view, steps, goal), *_takers(stage, leave)]
     if len(blockers) > _MOST_BLOCKERS:
         blockers[_MOST_BLOCKERS:] = [f"And {len(blockers) - _MOST_BLOCKERS} more."]
@@ -73,6 +74,12 @@ def _require_own_slots(view: View, goal: Goal, leave: Leave) -> None:
                 f"Podyard does not manage {slot}, which may be a device's. An admin can adopt it "
                 "on the Slots page."
             )
+
+
+def _require_settable(steps: list[Step]) -> None:
+    for change in (each for step in steps if step.kind == "set-resource" for each in step.slots):
+        if change.after and change.after > MOST_COUNT:
+            raise Impossible(too_high(change.node, change.resource, change.after, MOST_COUNT))
 
 
 def _real_steps(stage: Stage) -> list[Step]:

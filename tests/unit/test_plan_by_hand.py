@@ -1,17 +1,12 @@
 """Plans of the user's own moves and edits."""
 
-from tests.support.layouts import Layout, solve
-from tests.support.mirrors import SLOT, SLOTS, routes, slotted
+from tests.support.layouts import solve
+from tests.support.mirrors import SLOT, SLOTS, full_pair, routes, slotted
 
 
 def by_hand(view, *moves, leave=None, **more):
     edits = [{"namespace": "shop", "pod": pod, "target": target} for pod, target in moves]
     return solve(view, "by-hand", leave, moves=edits, **more)
-
-
-def full_pair(spare="32Gi"):
-    layout = Layout({"a": {"memory": "20Gi"}, "b": {"memory": "20Gi"}, "c": {"memory": spare}})
-    return layout.app("web", [1, 0, 0], memory="20Gi").app("db", [0, 1, 0], memory="20Gi").mirror()
 
 
 class TestByHand:

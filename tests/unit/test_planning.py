@@ -269,6 +269,11 @@ class TestSlots:
         ).steps
         assert [(step.node, step.slots[0].after) for step in steps] == [("a", 2), ("b", 0)]
 
+    def test_a_count_that_no_step_could_set_is_refused_before_any_move(self):
+        layout = Layout.of("a", resources={SLOT: "1M"}).app("web", [1], resources={SLOT: "1M"})
+        with pytest.raises(Impossible, match="cannot be set to 2,000,000"):
+            solve(layout.mirror(), "spread", SLOTS, workload=WEB, keep_as=SLOT, spare=1)
+
     def test_where_they_may_not_they_block(self):
         proposal = solve(slotted(), "balance", SLOTS, carry_slots=False)
         assert proposal.steps == []

@@ -9,6 +9,7 @@ import pydantic
 
 from placement.operations.kinds import Request
 from placement.operations.models import Operation, Plan, State
+from placement.operations.plans import trails
 from placement.planning import goals
 from placement.planning.proposal import Proposal
 
@@ -80,11 +81,15 @@ def document(plan: Plan) -> dict[str, Any]:
         step["state"], step["message"] = (child.state, child.message) if child else (None, "")
         if step["number"] in needless:
             step["state"], step["message"] = State.SUCCEEDED, "It had happened by itself."
+    remainder = None
+    if operation and not operation.active and plan.goal["goal"] == "by-hand":
+        remainder = trails.remainder(plan.goal, proposal.steps, children)
     plain = ("id", "cluster", "state", "message", "actor", "created", "solved", "goal", "reverses")
     return {
         **{name: getattr(plan, name) for name in plain},
         **shown,
         "summary": summary_of(plan, proposal),
+        "remainder": remainder,
         "operation": operation
         and {
             "id": operation.id,

@@ -263,7 +263,7 @@ export class PlanPanel {
     const { goal, operation } = plan;
     switch (act) {
       case "again":
-        return this.#solve(goal.goal === "by-hand" ? remainder(plan) : goal);
+        return this.#solve(plan.remainder ?? goal);
       case "leave-out":
         return this.#solve({ ...goal, exclude: [...goal.exclude, id] });
       case "take-in":
@@ -309,12 +309,3 @@ export class PlanPanel {
 
 /** @param {Step} step */
 const isAhead = ({ kind, state }) => kind === "move" && state !== "succeeded";
-
-/** A goal by hand, without the pods that its run has dealt with. @param {Plan} plan */
-function remainder({ goal, steps }) {
-  const moved = new Set(steps.filter(({ state }) => state === "succeeded").map(podKey));
-  return {
-    ...goal,
-    moves: goal.moves.filter((/** @type {Step} */ move) => !moved.has(podKey(move))),
-  };
-}

@@ -28,6 +28,7 @@
  * @property {string} message
  * @property {string} created
  * @property {Goal} goal
+ * @property {Goal | null} remainder
  * @property {boolean} met
  * @property {boolean} proven
  * @property {string[]} blockers

@@ -1,0 +1,61 @@
+"""Finishing or undoing a run that has ended."""
+
+import pytest
+
+from placement.operations.plans import reversing
+from tests.support.layouts import Layout, solve
+from tests.support.mirrors import SLOT, SLOTS, WEB, full_pair
+from tests.support.plan_runs import MirrorRun
+
+pytestmark = pytest.mark.django_db
+
+
+@pytest.fixture
+def swap(monkeypatch):
+    """Its first step has parked web-0 on c."""
+    moves = [
+        {"namespace": "shop", "pod": pod, "target": target}
+        for pod, target in (("web-0", "b"), ("db-0", "a"))
+    ]
+    plan = MirrorRun(monkeypatch, full_pair(), "by-hand", moves=moves)
+    plan.ended(1, replacement="web-x", uid="x", node="c")
+    return plan
+
+
+def left(plan):
+    return [(m["pod"], m["uid"], m["target"]) for m in plan.stopped()["remainder"]["moves"]]
+
+
+def back(plan):
+    return [(m.pod, m.uid, m.target) for m in reversing.goal(plan.plan, plan.operation).moves]
+
+
+def test_what_remains_takes_a_pod_on_from_its_detour(swap):
+    assert left(swap) == [("web-x", "x", "b"), ("db-0", "", "a")]
+    swap.ended(2, replacement="db-y", uid="y", node="a")
+    assert left(swap) == [("web-x", "x", "b")]
+    swap.ended(3, replacement="web-z", uid="z", node="b")
+    assert (left(swap), back(swap)) == ([], [("web-z", "z", "a"), ("db-y", "y", "b")])
+
+
+def test_a_pod_that_a_failed_step_replaced_where_it_was_is_followed(swap):
+    swap.ended(2, "rolled-back", node="b")
+    swap.ended(3, "failed", replacement="web-z", uid="z", node="c")
+    assert left(swap) == [("web-z", "z", "b"), ("db-0", "", "a")]
+    assert back(swap) == [("web-z", "z", "a")]
+
+
+def test_a_count_too_high_to_set_again_blocks_only_itself(monkeypatch):
+    def cluster(*counts):
+        nodes = {name: {"resources": {SLOT: n}} for name, n in zip("ab", counts, strict=True)}
+        return Layout(nodes).app("web", [1, 1]).mirror()
+
+    plan = MirrorRun(monkeypatch, cluster("2M", "7"), "spread", SLOTS, workload=WEB, keep_as=SLOT)
+    plan.ended(1)
+    plan.ended(2)
+    goal = reversing.goal(plan.plan, plan.operation).model_dump()
+    undoing = solve(cluster("1", "1"), leave=SLOTS, **goal)
+    assert [(step.node, step.slots[0].after) for step in undoing.steps] == [("b", 7)]
+    assert undoing.blockers == [
+        f"{SLOT} on a cannot be set to 2,000,000. Podyard sets counts up to 1,000,000."
+    ]
