@@ -28,6 +28,7 @@ REFUSALS = (Denied, Refused, Missing, Unavailable, Unacceptable, KubeError)
 def preview(cluster: str, actor: Actor, request: Request) -> Preview:
     """What `submit` would do with the request. Changes and records nothing."""
     kind = kinds.registry[request.kind]
+    kind.screen(cluster, actor, request)
     needs = kind.needs(cluster, request)
     gate.permit(actor, cluster, needs)  # First, so that an outsider learns nothing more.
     api = clusters.api_for(cluster)
@@ -54,6 +55,7 @@ def submit(
     body["kind"] = request.kind
     seen = None
     try:
+        kind.screen(cluster, actor, request)
         gate.permit(actor, cluster, kind.needs(cluster, request))
         if earlier := _repeat_of(cluster, actor, body, key):
             return earlier

@@ -148,6 +148,10 @@ class Kind(ABC, Generic[R, P]):
     steps: Sequence[Step[R, P]]
     """It begins with the first."""
 
+    def screen(self, cluster: str, actor: Actor, request: R) -> None:
+        """Raises `Denied` for an actor who may not even learn what `needs` would name."""
+        return
+
     @abstractmethod
     def needs(self, cluster: str, request: R) -> list[Need]:
         """What the actor must be allowed. Asks nothing of the cluster."""

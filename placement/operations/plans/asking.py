@@ -69,7 +69,7 @@ def readable(actor: Actor, plan_id: UUID | str) -> Plan:
         plan = Plan.objects.get(pk=UUID(str(plan_id)))
     except (ValueError, Plan.DoesNotExist):
         plan = None
-    if plan is None or not _may_read(actor, plan.cluster, plan.namespaces):
+    if plan is None or not may_read(actor, plan.cluster, plan.namespaces):
         raise Missing("There is no such plan.")
     return plan
 
@@ -78,10 +78,10 @@ def runs_across(actor: Actor) -> list[UUID]:
     """The operations of plans over several namespaces, all of which the actor may read."""
     plans = Plan.objects.filter(operation__namespace="", namespaces__isnull=False)
     rows = plans.values_list("operation", "cluster", "namespaces")
-    return [run for run, cluster, namespaces in rows if _may_read(actor, cluster, namespaces)]
+    return [run for run, cluster, namespaces in rows if may_read(actor, cluster, namespaces)]
 
 
-def _may_read(actor: Actor, cluster: str, namespaces: list[str] | None) -> bool:
+def may_read(actor: Actor, cluster: str, namespaces: list[str] | None) -> bool:
     if namespaces is None:
         return actor.can_read(cluster)
     return all(actor.can_read(cluster, namespace) for namespace in namespaces)

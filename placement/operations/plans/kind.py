@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from placement.access import gate
+from placement.access.actors import Actor, Denied
 from placement.kube import installation
 from placement.kube.reviews import Permission
 from placement.live.errors import Missing
@@ -23,13 +24,20 @@ class RunPlan(Kind[PlanRequest, Progress]):
         Step("stop", "Let the steps under way end", running.stop, cancellable=False, patience=None),
     )
 
+    def screen(self, cluster: str, actor: Actor, request: PlanRequest) -> None:
+        plan = Plan.objects.filter(pk=request.plan, cluster=cluster).only("namespaces").first()
+        if plan and not asking.may_read(actor, cluster, plan.namespaces):
+            raise Denied(
+                "This needs the operator role wherever the plan may move pods, which "
+                f"{actor.name} does not have."
+            )
+
     def needs(self, cluster: str, request: PlanRequest) -> list[gate.Need]:
         plan = Plan.objects.filter(pk=request.plan, cluster=cluster).first()
         if plan is None:
             # An operator may learn that it is missing, and to all others it makes no difference.
             return []
         steps = record.proposal_of(plan).steps
-        # The plan's whole scope comes first, so that a refusal names nothing that is in the plan.
         needs = [
             gate.Need(Permission("list", "pods", namespace=ns)) for ns in plan.namespaces or [""]
         ]
