@@ -8,17 +8,14 @@ from msgspec.structs import replace
 from placement.cluster.mirror import View
 from placement.cluster.quantities import noun
 from placement.cluster.records import (
-    HASH_LABEL,
     WORKLOADS,
-    Deployment,
+    DaemonSet,
     Node,
-    Owner,
     Pod,
-    Template,
     Workload,
 )
 from placement.cluster.selectors import Selector
-from placement.fit import admission
+from placement.planning import rollout_room
 from placement.planning.goals import Balance, Drain, Goal, MakeRoom, Pack, Spread
 from placement.planning.grouping import Grouping
 from placement.planning.problem import NOWHERE, SUBJECT, Band, Group, Problem
@@ -42,6 +39,10 @@ class Aim:
     targets: list[str]
     #: Sets of nodes that are made even among themselves.
     pools: list[list[str]] = field(default_factory=list)
+    #: The workload whose rollout's forecast says whether the goal is met.
+    forecast_for: Workload | None = None
+    #: Made-up pods that keep the plan's moves out of room which the rollout needs.
+    reserved: list[Pod] = field(default_factory=list)
 
 
 def aim(stage: Stage, goal: Goal, leave: Leave) -> Aim:
@@ -57,7 +58,13 @@ def aim(stage: Stage, goal: Goal, leave: Leave) -> Aim:
     targets = [name for name in chosen if view.nodes[name].ready and not view.nodes[name].cordoned]
     nodes = targets if isinstance(goal, Balance | MakeRoom) else sorted({*chosen, *drained})
     pods = [pod for name in nodes for pod in view.pods_on(name)]
-    waiting = _waiting(stage, goal) if isinstance(goal, MakeRoom) else []
+    rolling = _rolling(view, goal)
+    stand_ins = rollout_room.stand_ins(view, rolling, targets) if rolling else []
+    for pod in stand_ins:
+        view.put(pod)
+    waiting = [pod for pod in stand_ins if not pod.node]
+    if isinstance(goal, MakeRoom) and goal.pod:
+        waiting = _waiting(stage, goal.pod)
     is_subject = _subjects(view, goal)
 
     grouping = Grouping(stage, goal, leave, targets, is_subject)
@@ -73,6 +80,10 @@ def aim(stage: Stage, goal: Goal, leave: Leave) -> Aim:
         groups, loads, {**ceilings, NOWHERE: {}}, {}, comforts, goal.max_moves, grouping.exact
     )
     result = Aim(problem, grouping.pinned, targets)
+    if rolling and not rollout_room.goes_anywhere(rolling):
+        result.forecast_for, result.reserved = rolling, [pod for pod in stand_ins if pod.node]
+        # A DaemonSet's pods must be replaced where they are. For others that is only one way.
+        problem.exact &= isinstance(rolling, DaemonSet) or not stand_ins
     match goal:
         case Balance():
             _balance(result, view, goal)
@@ -127,40 +138,23 @@ def _subjects(view: View, goal: Goal) -> Callable[[Pod], bool]:
     return lambda pod: not (belongs_to_node(pod) or pod.terminating)
 
 
-def _waiting(stage: Stage, goal: MakeRoom) -> list[Pod]:
-    if goal.pod:
-        pod = stage.view.pod(*goal.pod.split("/"))
-        if pod is None or pod.finished:
-            raise Impossible(f"There is no pending pod {goal.pod}.")
-        if belongs_to_node(pod) and not pod.node:
-            # It can go to one node only, so it needs no step: the scheduler puts it there.
-            pod = replace(pod, owner=None, planned=True)
-            stage.view.put(pod)
-        return [] if pod.node else [pod]
-    assert goal.rollout
-    if (workload := find_workload(stage.view, goal.rollout)) is None:
-        raise Impossible(f"There is no workload {goal.rollout}.")
-    labels = {**workload.template.labels, HASH_LABEL: "next"}
-    namespace = workload.namespace
-    spec = admission.admit(stage.view, namespace, Template(labels, workload.template.spec))
-    owner = Owner(workload.kind, workload.name, workload.uid)
-    names = (f"{workload.name} (new pod {index + 1})" for index in range(surge(workload)))
-    pods = [
-        Pod(name=n, namespace=namespace, uid=n, labels=labels, spec=spec, owner=owner, planned=True)
-        for n in names
-    ]
-    for pod in pods:
+def _waiting(stage: Stage, key: str) -> list[Pod]:
+    pod = stage.view.pod(*key.split("/"))
+    if pod is None or pod.finished:
+        raise Impossible(f"There is no pending pod {key}.")
+    if belongs_to_node(pod) and not pod.node:
+        # It can go to one node only, so it needs no step: the scheduler puts it there.
+        pod = replace(pod, owner=None, planned=True)
         stage.view.put(pod)
-    return pods
+    return [] if pod.node else [pod]
 
 
-def surge(workload: Workload) -> int:
-    """How many pods a rollout starts before it stops any."""
-    if not isinstance(workload, Deployment) or workload.strategy == "Recreate":
-        return 0
-    if isinstance(most := workload.max_surge, str):
-        most = -(-int(most.removesuffix("%")) * workload.replicas // 100)
-    return min(most, workload.replicas)
+def _rolling(view: View, goal: Goal) -> Workload | None:
+    if not (isinstance(goal, MakeRoom) and goal.rollout):
+        return None
+    if (workload := find_workload(view, goal.rollout)) is None:
+        raise Impossible(f"There is no workload {goal.rollout}.")
+    return workload
 
 
 def _ceilings(

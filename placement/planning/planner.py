@@ -8,7 +8,7 @@ from placement.cluster.quantities import noun
 from placement.cluster.records import Deployment
 from placement.fit.case import Case
 from placement.fit.judging import apply_rules
-from placement.planning import aims, by_hand, linking
+from placement.planning import aims, by_hand, linking, rollout_room
 from placement.planning.blockers import Blockers
 from placement.planning.goals import MOST_COUNT, ByHand, Drain, Goal, Pack, Spread, title
 from placement.planning.proposal import Impossible, Load, Proposal, Step
@@ -30,6 +30,7 @@ def plan(
     # A balance of slots is a balance against their counts, which must then stand still.
     slots = leave.slots - {goal.resource} if goal.carry_slots else frozenset()
     stage = Stage(view, conduct, slots=slots, no_downtime=goal.no_downtime)
+    rolling = None
     if isinstance(goal, ByHand):
         blockers = by_hand.carry_out(stage, goal, leave)
         proven, nodes = False, sorted(view.nodes)
@@ -39,7 +40,11 @@ def plan(
         search = Search(stage, aim, goal, report)
         search.improve()
         stage, proven = search.best.stage, search.proven
-        blockers = Blockers(aim, goal, leave, search.best, search.out_of_time).find()
+        for pod in aim.reserved:
+            stage.view.remove(pod)
+        rolling, blockers = aim.forecast_for, []
+        if not rolling:
+            blockers = Blockers(aim, goal, leave, search.best, search.out_of_time).find()
         nodes = [node for node in aim.problem.loads if node]
     empties = _emptied(stage, goal)
     if isinstance(goal, Pack) and goal.cordon:
@@ -48,6 +53,10 @@ def plan(
     warnings = [*_keep_counts(stage, goal, nodes)] if isinstance(goal, Spread) else []
     steps = _real_steps(stage)
     _require_settable(steps)
+    if rolling:
+        unplaced = [pod for pod in stage.view.pending() if pod.planned]
+        after = stage.view.what_if(gone=unplaced)
+        blockers, warnings = rollout_room.findings(after, rolling, changed=bool(steps))
     warnings += [*_past_alarm(view, stage.view, steps, goal), *_takers(stage, leave)]
     if len(blockers) > _MOST_BLOCKERS:
         blockers[_MOST_BLOCKERS:] = [f"And {len(blockers) - _MOST_BLOCKERS} more."]
@@ -126,7 +135,7 @@ def _keep_counts(stage: Stage, goal: Spread, nodes: list[str]) -> Iterator[str]:
             "gives the patch that makes it ask."
         )
     workload = aims.find_workload(view, goal.workload)
-    if isinstance(workload, Deployment) and not goal.spare and aims.surge(workload):
+    if isinstance(workload, Deployment) and not goal.spare and rollout_room.surge(workload):
         yield (
             "With no spare slot, a rollout has to stop a pod before it can start one, and with a "
             "maxUnavailable of 0 it never finishes."

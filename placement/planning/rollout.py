@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from placement.cluster.mirror import View
 from placement.cluster.quantities import Resources, is_extended, noun
@@ -59,6 +60,8 @@ class Site:
     need: Resources | None
     #: What is free now, and after each of its old pods has gone.
     free: list[Resources]
+    #: How many of the old pods, the last in `free`, a StatefulSet's partition holds back.
+    kept: int = 0
 
     @property
     def olds(self) -> int:
@@ -165,14 +168,37 @@ def sites(view: View, workload: Workload) -> list[Site]:
         free[_ALONE] = 1 - len(here) * shuns_olds
         stages: list[Resources] = []
         # A pod that is terminating goes by itself, before the rollout needs its room.
-        for pod in sorted(here, key=lambda each: not each.terminating):
+        for pod in sorted(
+            here, key=lambda each: (not each.terminating, _held_back(workload, each))
+        ):
             if not pod.terminating:
                 stages.append(free)
             held = {**pod.requests, "pods": 1, _ALONE: int(shuns_olds)}
             free = {name: amount + held.get(name, 0) for name, amount in free.items()}
-        return Site(node, need if node.name in allowed else None, [*stages, free])
+        kept = sum(_held_back(workload, pod) and not pod.terminating for pod in here)
+        return Site(node, need if node.name in allowed else None, [*stages, free], kept)
 
     return [site(node) for name, node in view.nodes.items() if name in allowed or name in olds]
+
+
+def _held_back(workload: Workload, pod: Pod) -> bool:
+    if not workload.partition:
+        return False
+    ordinal = pod.name.rpartition("-")[2]
+    return ordinal.isdecimal() and int(ordinal) < workload.first_ordinal + workload.partition
+
+
+def past_partition(places: list[Site], workload: Workload) -> tuple[list[Site], Workload]:
+    """The part that rolls, as if it were the whole. The pods below the partition stay put."""
+    if not workload.partition:
+        return places, workload
+    rolling = replace(
+        workload,
+        replicas=max(0, workload.replicas - workload.partition),
+        max_unavailable=allowances(workload)[1],
+        partition=0,
+    )
+    return [Site(s.node, s.need, s.free[: len(s.free) - s.kept]) for s in places], rolling
 
 
 def _exclusion(pod: Pod) -> tuple[bool, bool]:
@@ -193,9 +219,10 @@ def forecast(view: View, workload: Workload, lines: Lines = DEFAULT_LINES) -> Fo
 
 
 def forecast_on(places: list[Site], workload: Workload, lines: Lines) -> Forecast:
+    places, workload = past_partition(places, workload)
     judge = _judge_each_node if isinstance(workload, DaemonSet) else _judge
     verdict, message = judge(places, workload)
-    if verdict == "finishes" and (doubt := _doubt(places, workload)):
+    if verdict == "finishes" and workload.replicas and (doubt := _doubt(places, workload)):
         verdict, message = "unknown", f"There is room, but {doubt}, which this does not foresee."
     peaks = ((_peak(each, workload), each) for each in places)
     rises, peak, node = max(
@@ -215,6 +242,8 @@ def worst_loss(places: list[Site]) -> int:
 
 def _judge(places: list[Site], workload: Workload) -> tuple[Verdict, str]:
     replicas, (_, unavailable) = workload.replicas, allowances(workload)
+    if not replicas:
+        return "finishes", "It replaces no pod."
     finally_fit = sum(each.room(each.olds) for each in places)
     if finally_fit < replicas:
         lack = _lack(places, at_end=True)

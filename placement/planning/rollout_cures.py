@@ -9,7 +9,15 @@ from msgspec.structs import replace
 
 from placement.cluster.records import DaemonSet, Deployment, Workload
 from placement.fit.verdicts import Lines
-from placement.planning.rollout import Forecast, Site, allowances, extended, forecast_on, worst_loss
+from placement.planning.rollout import (
+    Forecast,
+    Site,
+    allowances,
+    extended,
+    forecast_on,
+    past_partition,
+    worst_loss,
+)
 
 _NAMED_NODES = 4
 _HAS_ROOM = ("finishes", "unknown")
@@ -28,6 +36,7 @@ def cures(
     places: list[Site], workload: Workload, slots: Collection[str], lines: Lines
 ) -> list[Cure]:
     """`slots` are the resources whose counts can be changed."""
+    places, workload = past_partition(places, workload)
     now = forecast_on(places, workload, lines)
     if now.verdict in _HAS_ROOM:
         return []

@@ -1,9 +1,14 @@
 """Making room for a pending pod, or for a rollout."""
 
-from placement.cluster.records import DaemonSet
+import pytest
+from msgspec.structs import replace
+
+from placement.cluster.records import DaemonSet, Job, StatefulSet
+from placement.planning import rollout
+from placement.planning.proposal import Impossible
 from placement.sandbox import manifests
-from tests.support import layouts
-from tests.support.layouts import BIG, Layout, solve
+from tests.support import layouts, records
+from tests.support.layouts import BIG, READY, Layout, solve
 from tests.support.mirrors import SLOT, SLOTS, WEB, gibs, owned, routes
 
 
@@ -41,3 +46,75 @@ class TestMakeRoom:
         (step,) = solve(layout.mirror(), "make-room", SLOTS, rollout=WEB).steps
         assert (step.kind, step.slots[0].before, step.slots[0].after) == ("set-resource", 2, 3)
         assert not solve(layout.mirror(), "make-room", rollout=WEB).met
+
+
+def rolling(kind, web, old="20Gi", new="20Gi", **update):
+    """`app` has a pod on a and one on b. The nodes have 64 GiB, and each pod of web takes 10."""
+    app = records.workload(
+        kind,
+        "app",
+        manifests.template("app", memory=new),
+        replicas=2,
+        updateStrategy={"type": "RollingUpdate", "rollingUpdate": update},
+        status={"desiredNumberScheduled": 2},
+    )
+    pods = [
+        records.pod(f"app-{n}", node, owner=app, status=READY, memory=old, annotations=STAY)
+        for n, node in enumerate("ab")
+    ]
+    layout = Layout.of("abc", memory="64Gi").app("web", web, memory="10Gi")
+    return layout.mirror(app, *pods), app
+
+
+STAY = {"karpenter.sh/do-not-disrupt": "true"}
+
+
+def room_for(view, app, **limits):
+    return solve(view, "make-room", rollout=f"shop/{app.kind}/app", **limits)
+
+
+class TestRolloutsInPlace:
+    def test_a_daemon_set_that_surges_gets_room_on_each_of_its_nodes(self):
+        proposal = room_for(*rolling(DaemonSet, [3, 2, 5], maxSurge=1, maxUnavailable=0))
+        assert (routes(proposal), gibs(proposal)) == ([("a", "c")], [40, 40, 60])
+        assert (proposal.met, proposal.proven) == (True, True)
+
+    def test_room_on_one_node_is_not_made_by_taking_anothers(self):
+        proposal = room_for(*rolling(DaemonSet, [3, 2, 6], maxSurge=1, maxUnavailable=0))
+        assert (proposal.steps, proposal.met) == ([], False)
+        assert "does not fit beside the old one on a" in proposal.blockers[0]
+
+    @pytest.mark.parametrize("kind", [StatefulSet, DaemonSet])
+    def test_one_that_stops_each_pod_first_is_said_to_need_no_room(self, kind):
+        proposal = room_for(*rolling(kind, [4, 4, 6]))
+        assert (proposal.steps, proposal.met) == ([], True)
+        assert "needs no spare room: each old pod stops before" in proposal.warnings[0]
+
+    @pytest.mark.parametrize("kind", [StatefulSet, DaemonSet])
+    def test_pods_that_grow_get_room_to_grow(self, kind):
+        proposal = room_for(*rolling(kind, [4, 4, 4], new="30Gi"))
+        assert sorted(routes(proposal)) == [("a", "c"), ("b", "c")]
+        assert (proposal.met, proposal.warnings) == (True, [])
+
+    def test_a_partition_leaves_the_lower_ordinals_out(self):
+        view, app = rolling(StatefulSet, [4, 4, 4], new="30Gi", partition=1)
+        assert rollout.forecast(view, app).verdict == "deadlock"
+        proposal = room_for(view, app)
+        assert (routes(proposal), proposal.met) == ([("b", "c")], True)
+        view, app = rolling(StatefulSet, [4, 3, 4], new="30Gi", partition=1)
+        assert rollout.forecast(view, app).verdict == "finishes"
+
+    def test_a_partition_that_holds_every_pod_back_is_named(self):
+        proposal = room_for(*rolling(StatefulSet, [4, 4, 6], new="60Gi", partition=2))
+        assert (proposal.steps, proposal.met) == ([], True)
+        assert "its partition of 2 holds every pod back" in proposal.warnings[0]
+
+    def test_a_pod_on_a_cordoned_node_gets_room_on_another(self):
+        view, app = rolling(StatefulSet, [0, 3, 5])
+        view.put(replace(view.nodes["a"], cordoned=True))
+        proposal = room_for(view, app)
+        assert (len(routes(proposal)), proposal.met) == (1, True)
+
+    def test_a_kind_that_never_rolls_is_refused(self):
+        with pytest.raises(Impossible, match="A Job has no rollout"):
+            room_for(*rolling(Job, [0, 0, 0]))

@@ -48,7 +48,7 @@ const GOALS = {
   },
   "make-room": {
     title: "Make room",
-    about: "Clear a place for a pending pod, or for the extra pods of a rollout.",
+    about: "Clear a place for a pending pod, or for a workload's next rollout.",
     fields: makeRoom,
   },
   "by-hand": {
@@ -270,7 +270,7 @@ function makeRoom(store, goal) {
   const pending = [...store.pending].map(({ key }) => key).sort(byName);
   /** @type {[string, string][]} */
   const options = pending.map((key) => [key, `Pending pod ${key}`]);
-  for (const [key, text] of workloads(store, ["Deployment"])) {
+  for (const [key, text] of workloads(store, ["Deployment", "StatefulSet", "DaemonSet"])) {
     options.push([key, `Next rollout of ${text}`]);
   }
   const { element, value } = select("subject", "For", options, goal.pod ?? goal.rollout);
