@@ -1,12 +1,15 @@
 """What holds for every response: its policy, one form of error, and a record of each refusal."""
 
+import logging
 from collections.abc import Callable
 from http import HTTPStatus
 
 from django.conf import settings
 from django.core.exceptions import DisallowedHost
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.utils.cache import add_never_cache_headers
 
 from dashboard import refusals
@@ -15,6 +18,8 @@ from dashboard.rates import TooFast
 from placement.access.errors import Denied
 from placement.audit import log
 from placement.live.errors import Missing
+
+logger = logging.getLogger(__name__)
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
 
@@ -38,6 +43,7 @@ _DETAILS = {
     405: "This address does not take that method.",
     500: "Podyard failed. Its log has the cause.",
 }
+_NO_DATABASE = "Podyard cannot use its database just now. Try again; the log has the cause."
 
 
 def content_policy(get_response: Handler) -> Handler:
@@ -64,7 +70,7 @@ class Failures:
             return _failure(request, 404, _DETAILS[404])
         with log.collecting() as events:
             response = self.get_response(request)
-        if response.status_code < 400:
+        if response.status_code < 400 or getattr(response, "detail", "") == _NO_DATABASE:
             return response
         if _is_bare(request, response):
             status, allowed = response.status_code, response.get("Allow")
@@ -75,6 +81,8 @@ class Failures:
         return response
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, OperationalError | InterfaceError):
+            return _database_away(request, error)
         for kind, status in ((Denied, 403), (Missing, 404), (TooFast, 429)):
             if isinstance(error, kind):
                 return _failure(request, status, str(error))
@@ -94,6 +102,17 @@ def _failure(request: HttpRequest, status: int, detail: str) -> HttpResponse:
         return ProblemResponse(status, detail)
     context = {"title": HTTPStatus(status).phrase, "detail": detail}
     return refusals.explained(render(request, "error.html", context, status=status), detail)
+
+
+def _database_away(request: HttpRequest, error: Exception) -> HttpResponse:
+    logger.warning("The database cannot be used: %s", str(error).strip().partition("\n")[0])
+    if _is_api(request):
+        response: HttpResponse = ProblemResponse(503, _NO_DATABASE)
+    else:  # Without the request, whose user and clusters are in the database.
+        context = {"title": HTTPStatus(503).phrase, "detail": _NO_DATABASE}
+        response = HttpResponse(render_to_string("error.html", context), status=503)
+    response["Retry-After"] = 5
+    return refusals.explained(response, _NO_DATABASE)
 
 
 def _is_api(request: HttpRequest) -> bool:
