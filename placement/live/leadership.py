@@ -5,6 +5,8 @@ it stands nobody else can win. So a leader that was only slow carries on, unless
 """
 
 import contextlib
+import logging
+import os
 import secrets
 import threading
 from collections.abc import Iterator
@@ -12,8 +14,12 @@ from typing import Any, cast
 
 from placement.live import bus
 
+log = logging.getLogger(__name__)
+
 SECONDS = 4
 RENEW_SECONDS = 1.0
+# Far more than the longest list takes. Counted in renewals, so a machine that slept is not hung.
+HUNG_AFTER_RENEWALS = 120
 
 _CLAIM = """
 if not redis.call('SET', KEYS[2], ARGV[1], 'NX', 'EX', ARGV[2]) then return 0 end
@@ -47,6 +53,7 @@ class Term:
         self.cluster = cluster
         self._keys = (bus.key(cluster, "term"), bus.key(cluster, "leads"))
         self._token = secrets.token_hex(8)
+        self._unattended = 0
 
     def claim(self) -> bool:
         return bool(self._call(_CLAIM))
@@ -58,6 +65,10 @@ class Term:
             raise Deposed
         return cast(list[Any], answers)
 
+    def attend(self) -> None:
+        """The leader's own thread still turns."""
+        self._unattended = 0
+
     @contextlib.contextmanager
     def kept(self) -> Iterator[None]:
         """Renew from a thread, since taking in a large list keeps the watcher's own for seconds."""
@@ -65,6 +76,10 @@ class Term:
 
         def renew() -> None:
             while not over.wait(RENEW_SECONDS):
+                self._unattended += 1
+                if self._unattended > HUNG_AFTER_RENEWALS:
+                    log.error("%s: The watcher hangs. Ending, to let another lead.", self.cluster)
+                    os._exit(1)
                 with contextlib.suppress(bus.RedisError, Deposed):  # The watcher finds out itself.
                     self.run()
 

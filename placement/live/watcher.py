@@ -57,6 +57,7 @@ class Watcher:
         self._sources.start()
         try:
             while not stopped.is_set():
+                self._term.attend()
                 wait = self._next_batch - time.monotonic()
                 with contextlib.suppress(queue.Empty):
                     self._take(self._inbox.get(timeout=wait if wait > 0 else BATCH_SECONDS))

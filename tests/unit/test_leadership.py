@@ -1,10 +1,11 @@
+import queue
 import secrets
 
 import pytest
 
 from placement.cluster.mirror import Mirror
 from placement.cluster.records import Node
-from placement.live import bus, journal
+from placement.live import bus, journal, leadership
 from placement.live.encoder import Encoder
 from placement.live.leadership import Deposed, Term
 
@@ -35,6 +36,16 @@ def test_a_slow_leader_carries_on_unless_it_was_replaced(cluster, redis):
     lapse(redis, cluster)
     assert term.run(("ECHO", "still")) == [b"still"]
     assert not Term(cluster).claim()
+
+
+def test_a_leader_that_hangs_ends_its_process(cluster, monkeypatch):
+    exits = queue.SimpleQueue()
+    monkeypatch.setattr(leadership, "RENEW_SECONDS", 0.001)
+    monkeypatch.setattr(leadership.os, "_exit", exits.put)
+    term = Term(cluster)
+    term.claim()
+    with term.kept():
+        assert exits.get(timeout=60) == 1
 
 
 def test_a_deposed_leader_cannot_publish(cluster, redis):
