@@ -58,7 +58,8 @@ class Replay:
 
     def __init__(self, nodes: int) -> None:
         self.born: dict[str, float] = {}
-        self.requests = 0
+        self.requests = 0  # Watches apart, which are renewed at random times.
+        self.watches: set[object] = set()
         self.version = 1
         self.events: deque[bytes] = deque(maxlen=10_000)
         self.news = threading.Condition()
@@ -240,8 +241,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         replay = self.server.replay
-        replay.requests += 1
         path, query = urlsplit(self.path).path, dict(parse_qsl(urlsplit(self.path).query))
+        replay.requests += "watch" not in query
         if path in replay.lists:
             (self._watch if "watch" in query else self._list)(replay, path, query)
         elif path == "/api/v1/namespaces/kube-system":
@@ -271,6 +272,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
+        replay.watches.add(self)
         seen, end = int(query["resourceVersion"]), time.monotonic() + int(query["timeoutSeconds"])
         while time.monotonic() < end and not replay.closed:
             if path != PODS.path:
@@ -282,6 +284,7 @@ class _Handler(BaseHTTPRequestHandler):
                 seen = replay.version
             for line in lines:
                 self.wfile.write(b"%x\r\n%s\r\n" % (len(line), line))
+        replay.watches.remove(self)
         self.wfile.write(b"0\r\n\r\n")
 
     def _answer(self, body: bytes, status: int = 200) -> None:

@@ -15,14 +15,15 @@ from websockets.asyncio.client import connect
 
 from benchmarks.measuring import Report, cpu_seconds, peak_megabytes
 from benchmarks.replay import Replay
+from placement.cluster.kinds import KINDS
 from tests.support.stack import Stack
 from tests.support.viewers import pods_in
 
 LATENCY_BAR_MS = 250
 # A stall must outlast the viewer's queue, and end before the server's ping gives it up at 40 s.
 SECONDS = 32
-# Watches are renewed at random times, each kind's about once in 45 s.
-SPARE_REQUESTS = 24
+# The watcher's two timers can each fall once more into one period than into another.
+SPARE_REQUESTS = 2
 
 MAKE_TOKENS = """
 from placement.access import tokens
@@ -158,7 +159,8 @@ def main() -> None:
                 "REPLAY SERVER"
             )
             requests = asyncio.run(measure(report, stack, replay, tokens[:size], options.rate))
-            report.figure(f"Requests to the API server in {SECONDS} s", requests, "", bar)
+            report.figure("Watches open on the API server", len(replay.watches), "", len(KINDS))
+            report.figure(f"Other requests to it in {SECONDS} s", requests, "", bar)
             bar = requests + SPARE_REQUESTS
     sys.exit(report.missed)
 
