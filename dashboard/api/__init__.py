@@ -8,6 +8,7 @@ from dashboard.api import (
     auth,
     clusters,
     fit,
+    lines,
     metrics,
     openapi,
     operations,
@@ -31,6 +32,7 @@ api.add_decorator(auth.named, mode="view")
 
 api.add_router("", openapi.router)
 api.add_router("", clusters.router)
+api.add_router("", lines.router)
 api.add_router("", fit.router)
 api.add_router("", operations.router)
 api.add_router("", plans.router)

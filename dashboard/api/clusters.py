@@ -1,5 +1,7 @@
 """Clusters, and their nodes and pods as the watcher sees them."""
 
+import contextlib
+from datetime import UTC, datetime
 from typing import Annotated
 
 from ninja import Query, Router, Schema
@@ -21,6 +23,7 @@ Limit = Annotated[int, Query(ge=1, le=LONGEST_PAGE)]
 class ClusterSummary(Schema):
     name: str
     stale: str | None
+    last_current: datetime | None
 
 
 class Clusters(Schema):
@@ -31,7 +34,16 @@ class Clusters(Schema):
 def list_clusters(request: Request) -> Clusters:
     """The clusters on which the caller has a role. `stale` says why one is not current."""
     seen = filter(request.auth.sees, clusters.names())
-    return Clusters(items=[ClusterSummary(name=name, stale=bus.staleness(name)) for name in seen])
+    return Clusters(items=list(map(_summary, seen)))
+
+
+def _summary(name: str) -> ClusterSummary:
+    stale, then = bus.staleness(name), None
+    if stale != bus.NO_REDIS:
+        with contextlib.suppress(bus.RedisError):
+            then = bus.last_current(name)
+    when = None if then is None else datetime.fromtimestamp(then, UTC)
+    return ClusterSummary(name=name, stale=stale, last_current=when)
 
 
 @router.get(f"{C}/nodes", response=inventory.NodePage)

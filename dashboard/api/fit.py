@@ -9,12 +9,14 @@ from ninja import Query, Router
 
 from dashboard.callers import Request
 from placement.access.grants import Role
-from placement.fit.verdicts import DEFAULT_LINES, Lines
+from placement.live import clusters
 from placement.operations import fit_report
 
 router = Router(tags=["fit"])
 
-Percent = Annotated[float, Query(gt=0, le=100, description="Percent of a node's capacity")]
+Percent = Annotated[
+    float | None, Query(gt=0, le=100, description="Per cent of capacity, if not the cluster's line")
+]
 
 
 @router.get("/clusters/{cluster}/pods/{namespace}/{name}/fit", response=fit_report.FitReport)
@@ -25,8 +27,8 @@ def get_fit(
     namespace: str,
     name: str,
     node: str = "",
-    target: Percent = DEFAULT_LINES.target * 100,
-    alarm: Percent = DEFAULT_LINES.alarm * 100,
+    target: Percent = None,
+    alarm: Percent = None,
 ) -> HttpResponse:
     """The verdict of every node, or of `node`, for the pod that would take this one's place.
 
@@ -39,7 +41,7 @@ def get_fit(
         namespace,
         name,
         None if readable is None else list(readable),
-        Lines(target / 100, alarm / 100),
+        clusters.lines(cluster).but(target, alarm),
         node or None,
     )
     # The answer was checked on its way from the watcher. Checking 5,000 verdicts again, as

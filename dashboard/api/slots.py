@@ -14,7 +14,8 @@ from dashboard.api.problems import Problem
 from dashboard.callers import Request
 from placement.access.grants import Role
 from placement.cluster.selectors import Selector, SelectorError
-from placement.fit.verdicts import DEFAULT_LINES, Lines
+from placement.live import clusters
+from placement.live.models import Cluster
 from placement.operations.names import Name, NamespaceName
 from placement.slots import store
 from placement.slots.editing import MAX_COUNTS
@@ -27,7 +28,7 @@ router = Router(tags=["Slots"])
 
 C = "/clusters/{cluster}"
 Json = dict[str, Any]
-Percent = Annotated[float, Query(ge=1, le=100)]
+Percent = Annotated[float | None, Query(ge=1, le=100)]
 
 
 class GuideIn(pydantic.BaseModel):
@@ -77,10 +78,10 @@ def list_rollouts(
     search: str = "",
     cursor: Annotated[int, Query(ge=0, le=10**6)] = 0,
     limit: Annotated[int, Query(ge=1, le=200)] = 25,
-    alarm: Percent = DEFAULT_LINES.alarm * 100,
+    alarm: Percent = None,
 ) -> Json:
     """Whether each workload's next rolling update can finish. `search` is in namespace/name."""
-    visible, lines = request.auth.namespaces(cluster), Lines(alarm=alarm / 100)
+    visible, lines = request.auth.namespaces(cluster), clusters.lines(cluster).but(alarm=alarm)
     managed = store.managed(cluster)
     return _plain(outlooks.ask(cluster, managed, visible, search, cursor, limit, lines))
 
@@ -91,17 +92,13 @@ def preview_slotting(request: Request, cluster: str, body: GuideIn) -> Json:
     request.auth.require(Role.VIEWER, cluster, body.namespace)
     subject = Subject(body.namespace, body.workload_kind, body.name, body.resource, body.slotted)
     counts = None if body.counts is None else {node: int(n) for node, n in body.counts.items()}
-    seen = guide.ask(cluster, subject, store.managed(cluster), counts, DEFAULT_LINES)
+    seen = guide.ask(cluster, subject, store.managed(cluster), counts, clusters.lines(cluster))
     text = json.dumps(seen.patch)
+    # With the context, so that a shell that points at another cluster does not patch that one.
+    context = Cluster.objects.get(name=cluster).context
     command = [
-        "kubectl",
-        "-n",
-        body.namespace,
-        "patch",
-        subject.kind.lower(),
-        body.name,
-        "-p",
-        text,
+        *("kubectl", f"--context={context}", "-n", body.namespace),
+        *("patch", subject.kind.lower(), body.name, "-p", text),
     ]
     return _plain(seen) | {
         "patch_yaml": yaml.safe_dump(json.loads(text), sort_keys=False),

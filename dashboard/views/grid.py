@@ -39,6 +39,11 @@ def home(request: Request) -> HttpResponse:
 def grid(request: Request, cluster: str) -> HttpResponse:
     if cluster not in clusters.names():
         raise Http404
-    changes_nodes = request.auth.can(Role.OPERATOR, cluster)
-    context = {"cluster": cluster, "changes_nodes": changes_nodes, "modules": _modules()}
+    context = {
+        "cluster": cluster,
+        "changes_nodes": request.auth.can(Role.OPERATOR, cluster),
+        "sets_lines": request.auth.can(Role.ADMIN, cluster),
+        "lines": clusters.lines(cluster).percents,
+        "modules": _modules(),
+    }
     return render(request, "grid.html", context)

@@ -11,4 +11,6 @@ def slots(request: Request, cluster: str) -> HttpResponse:
     if cluster not in clusters.names():
         raise Http404
     held = (role for role in (Role.ADMIN, Role.OPERATOR) if request.auth.can(role, cluster))
-    return render(request, "slots.html", {"cluster": cluster, "role": next(held, Role.VIEWER)})
+    lines = clusters.lines(cluster).percents
+    context = {"cluster": cluster, "role": next(held, Role.VIEWER), "lines": lines}
+    return render(request, "slots.html", context)

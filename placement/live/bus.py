@@ -65,10 +65,15 @@ def report(cluster: str, stale: str | None) -> None:
         redis().execute_command(*command)  # type: ignore[no-untyped-call]
 
 
-def lag(cluster: str) -> float | None:
-    """Seconds since the mirror was last known to be current. None if that is not known."""
+def last_current(cluster: str) -> float | None:
+    """When the mirror was last known to be current. None if that is not known."""
     then = cast(bytes | None, redis().get(key(cluster, "current")))
-    return None if then is None else max(0.0, time.time() - float(then))
+    return None if then is None else float(then)
+
+
+def lag(cluster: str) -> float | None:
+    then = last_current(cluster)
+    return None if then is None else max(0.0, time.time() - then)
 
 
 def count_viewers(cluster: str, process: str, count: int) -> None:

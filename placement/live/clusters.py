@@ -8,6 +8,7 @@ import time
 from django.conf import settings
 from django.db import connection
 
+from placement.fit.verdicts import DEFAULT_LINES, Lines
 from placement.kube import config
 from placement.kube.api import Api
 from placement.kube.errors import BadConfig, Forbidden, NotFound
@@ -62,6 +63,11 @@ def require(name: str) -> None:
         raise Missing(f"There is no cluster named {name!r}.")
 
 
+def lines(name: str) -> Lines:
+    stored = Cluster.objects.filter(name=name).values("target", "alarm").first()
+    return DEFAULT_LINES.but(**stored or {})
+
+
 def bind(context: str, api: Api) -> Cluster:
     """Tie the context's name to the cluster that it reaches, unless it is tied already."""
     cluster, _ = Cluster.objects.get_or_create(
@@ -98,8 +104,9 @@ def verify(cluster: Cluster, api: Api) -> None:
     if _identify(api) != cluster.uid:
         raise WrongCluster(
             f"The context {cluster.context!r} now reaches another cluster than the one whose "
-            f"slots and history are in {settings.PODYARD_DATA_DIR}. Rename the context with "
-            "`kubectl config rename-context`, or set PODYARD_DATA_DIR to another folder."
+            "slots and history Podyard keeps under that name. If that one is gone for good, stop "
+            f"Podyard and run `podyard forget {cluster.name}`. Otherwise rename the context with "
+            "`kubectl config rename-context`."
         )
 
 

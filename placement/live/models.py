@@ -2,10 +2,13 @@ from django.db import models
 
 
 class Cluster(models.Model):
-    """A name, bound for good to the cluster that first answered to it."""
+    """A name, bound to the cluster that first answered to it."""
 
     name = models.CharField(max_length=100, unique=True)
     # Of its kube-system namespace, the nearest thing to an identity that a cluster has.
     uid = models.CharField(max_length=64)
     context = models.TextField()
     first_seen = models.DateTimeField(auto_now_add=True)
+    # The lines, in per cent of a node's capacity.
+    target = models.PositiveSmallIntegerField(default=80)
+    alarm = models.PositiveSmallIntegerField(default=90)

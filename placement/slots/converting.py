@@ -6,10 +6,10 @@ from django.conf import settings
 from msgspec import Struct
 
 from placement.access import gate
-from placement.fit.verdicts import DEFAULT_LINES
 from placement.kube import workloads
 from placement.kube.api import Json
 from placement.kube.reviews import Permission
+from placement.live import clusters
 from placement.operations.kinds import (
     Asker,
     Finish,
@@ -55,7 +55,7 @@ class Progress(Struct):
 
 def _judge(cluster: str, request: ConvertRequest) -> tuple[Guide, list[Note]]:
     managed = store.managed(cluster)
-    seen = guide.ask(cluster, request.subject, managed, {}, DEFAULT_LINES)
+    seen = guide.ask(cluster, request.subject, managed, {}, clusters.lines(cluster))
     if not settings.PODYARD_PATCH_WORKLOADS:
         return seen, [Note("not-allowed", NOT_ALLOWED)]
     if request.resource not in managed:

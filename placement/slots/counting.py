@@ -8,6 +8,7 @@ from django.db import transaction
 from msgspec import Struct
 
 from placement.kube.api import Json
+from placement.live import clusters
 from placement.operations.kinds import Finish, Go, Kind, Outcome, Preview, Request, Run, Step, Wait
 from placement.operations.models import State
 from placement.slots import store, writing
@@ -51,7 +52,7 @@ def outline(summary: str, changes: list[Change]) -> Preview:
 
 
 def add_impact(cluster: str, preview: Preview, changes: list[Change]) -> None:
-    preview.facts, rows = impact.ask(cluster, changes)
+    preview.facts, rows = impact.ask(cluster, changes, clusters.lines(cluster))
     preview.checks += preview.facts
     preview.details = {"changes": rows}
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from placement.cluster.mirror import Draft, View
-from placement.fit.verdicts import DEFAULT_LINES
+from placement.fit.verdicts import Lines
 from placement.kube.api import Json
 from placement.live.questions import question
 from placement.operations.kinds import Note
@@ -39,7 +39,7 @@ def with_counts(view: View, changes: Sequence[Change]) -> Draft:
 
 
 @question
-def impact(view: View, changes: list[Change]) -> tuple[list[Note], list[Json]]:
+def impact(view: View, changes: list[Change], lines: Lines) -> tuple[list[Note], list[Json]]:
     """The facts for a preview, and its table of differences."""
     rows = [
         {
@@ -55,7 +55,7 @@ def impact(view: View, changes: list[Change]) -> tuple[list[Note], list[Json]]:
     new = {each.resource for each in real if each.after is not None} - advertised(view)
     facts = [
         *_surplus(view, real),
-        *_rollouts(view, real),
+        *_rollouts(view, real, lines),
         *(Note("autoscaler", AUTOSCALERS.format(name), "warning") for name in sorted(new)),
     ]
     return facts, rows
@@ -78,19 +78,19 @@ def _surplus(view: View, changes: list[Change]) -> Iterator[Note]:
         )
 
 
-def _rollouts(view: View, changes: list[Change]) -> Iterator[Note]:
+def _rollouts(view: View, changes: list[Change], lines: Lines) -> Iterator[Note]:
     names = {each.resource for each in changes}
     workloads = list(filter(rollout.rolls, slotted(view, names))) if names else []
     after = with_counts(view, changes) if workloads else view
     for workload in workloads[:MOST_FORECASTS]:
         places = rollout.sites(after, workload)
-        then = rollout.forecast_on(places, workload, DEFAULT_LINES)
+        then = rollout.forecast_on(places, workload, lines)
         now = rollout.forecast(view, workload)
         subject = f"The next rollout of {workload.namespace}/{workload.name}"
         if then.verdict in ("deadlock", "at-risk"):
             still = " still" if now.verdict == then.verdict else ""
             fate = f"would{still} deadlock" if then.verdict == "deadlock" else f"could{still} stick"
-            advice = " Or: ".join(c.message for c in cures(places, workload, names, DEFAULT_LINES))
+            advice = " Or: ".join(c.message for c in cures(places, workload, names, lines))
             yield Note("rollout", f"{subject} {fate}. {then.message} {advice}".strip(), "warning")
         if then.past_alarm and then.peak > now.peak:
             peak = f"{then.peak:.0%} of capacity on {then.peak_node}"

@@ -24,9 +24,9 @@ class GridPage:
         self.panel = page.locator("#side")
         self.sheet = page.locator("#sheet")
 
-    def open(self, **view):
+    def open(self, nodes=None, **view):
         """Shows the yard's nodes and no others."""
-        nodes = len(self.yard.api.items("/api/v1/nodes", labelSelector=self.yard.selector))
+        nodes = nodes or len(self.yard.api.items("/api/v1/nodes", labelSelector=self.yard.selector))
         view = {"q": self.yard.namespace, "only": "true", **view}
         self.page.goto(f"{self.path}?{urlencode(view)}")
         expect(self.page.locator("#match-count")).to_contain_text(f"on {nodes} node")

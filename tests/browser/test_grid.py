@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from placement.sandbox import manifests
 from tests.browser.grid_page import GridPage, name_of
 from tests.support.chromium import serious_axe_findings
+from tests.support.moving import move_body
 from tests.support.waiting import until
 
 SLOT = "example.com/slot"
@@ -47,19 +48,33 @@ def test_tiles_and_bars_show_requests_against_allocatable(grid, yard):
     grid.choose("Size", SLOT)
     until(lambda: area(grid.tile("half")) / room == pytest.approx(2 / 5, abs=0.01))
 
-    grid.page.get_by_role("button", name="Lines").click()
-    grid.dialog.get_by_label("Target line").fill("40")
-    grid.dialog.get_by_label("Alarm line").fill("30")
-    grid.page.keyboard.press("Enter")
-    expect(grid.dialog).to_be_visible()
-    grid.dialog.get_by_label("Alarm line").fill("50")
-    grid.page.keyboard.press("Enter")
-    grid.open()
-    expect(grid.card(node).locator(".card-load")).to_have_text("59%past alarm")
-
     grid.tile("eighth").click()
     row = grid.panel.get_by_role("row", name="Memory")
     expect(row).to_have_text(re.compile(r"Memory15 GiB[\d.]+ [MG]iB30 GiB"))
+
+
+def test_an_admins_lines_reach_open_pages_and_previews_and_a_link_has_its_own(grid, yard, stack):
+    node, other = yard.nodes(2)
+    yard.deployment("web", on={node: 1}, memory="76Gi")
+    load, path = grid.open().card(node).locator(".card-load"), f"{stack.cluster_path}/lines"
+    try:
+        grid.page.get_by_role("button", name="Lines").click()
+        grid.dialog.get_by_label("Target line").fill("40")
+        grid.dialog.get_by_label("Alarm line").fill("30")
+        grid.page.keyboard.press("Enter")
+        expect(grid.dialog).to_be_visible()
+        grid.dialog.get_by_label("Alarm line").fill("50")
+        grid.page.keyboard.press("Enter")
+        expect(load).to_have_text("59%past alarm")
+        body = move_body(yard.pods("web")[0], other)
+        preview = stack.client().post(f"{stack.cluster_path}/previews", json=body)
+        assert "past the alarm line" in preview.text
+
+        grid.open(alarm=90)
+        expect(load).to_have_text("59%past target")
+    finally:
+        stack.client().put(path, json={"target": 80, "alarm": 90}).raise_for_status()
+    expect(load).to_have_text("59%of capacity")
 
 
 def test_updates_move_no_tile_and_pull_none_from_under_the_pointer(grid, yard):
@@ -133,6 +148,10 @@ def test_each_kind_of_trouble_looks_distinct_and_passes_axe(grid, yard, sandbox)
     ]:
         expect(grid.panel.locator("section", has_text=title)).to_contain_text(item)
     assert serious_axe_findings(grid.page) == []
+    grid.panel.get_by_role("button", name="looping").focus()
+    sandbox.kubelets.set_ready(down, True)
+    expect(grid.panel).not_to_contain_text(down)
+    expect(grid.panel.get_by_role("button", name="looping")).to_be_focused()
 
     grid.page.get_by_role("button", name="Switch between light and dark").click()
     grid.panel.get_by_role("button", name="huge").click()
@@ -209,6 +228,14 @@ def test_a_lost_connection_shows_at_once_and_heals(grid, yard, stack):
     expect(grid.tile("meanwhile")).to_be_visible()
     expect(page.locator("#connection")).to_have_text("Live")
     expect(page.locator("#stale")).to_be_empty()
+
+    with stack.paused("watcher"):  # A page that opens now did not see the watcher stop.
+        expect(page.locator("#stale")).to_contain_text("Not current since")
+        [listed] = stack.client().get("/api/v1/clusters").json()["items"]
+        then = page.evaluate("(at) => new Date(at).toLocaleTimeString()", listed["last_current"])
+        page.reload()
+        expect(page.locator("#stale")).to_contain_text(f"{then}. The watcher is not running")
+    expect(page.locator("#connection")).to_have_text("Live")
 
 
 def test_the_page_says_what_podyard_cannot_do_here(grid, yard):

@@ -191,6 +191,12 @@ def test_a_far_node_is_reached_by_map_edge_or_best_targets(grid, yard):
 
     page.go_back()
     expect(grid.sheet).to_have_attribute("data-mode", "map")
+    grid.open(q=far, only="false", zoom=3, nodes=1)
+    page.get_by_label("Find a pod or node").press("Enter")
+    grid.sheet.press("Enter")
+    expect(grid.card(far).get_by_role("button").first).to_be_focused()
+    page.keyboard.press("-")
+    expect(grid.sheet).to_be_focused()
     grid.open(zoom=9)
     grid.lift(pod)
     grid.carry_to(page.locator(".best", has_text=far))

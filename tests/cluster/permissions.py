@@ -84,6 +84,8 @@ ROUTES = {
     "GET /api/v1/clusters": row(SIGNED_IN),
     "GET /api/v1/metrics": row(SIGNED_IN),
     f"GET {C}/status": row(ON_CLUSTER),
+    f"GET {C}/lines": row(ON_CLUSTER),
+    f"PUT {C}/lines": row(ADMIN, 200, {"target": 80, "alarm": 90}),
     f"GET {C}/nodes": row(ON_CLUSTER),
     f"GET {C}/nodes/{{name}}": row(ON_CLUSTER, name="{node}"),
     f"GET {C}/nodes/{{name}}/events": row(READS_CLUSTER, name="{node}"),

@@ -5,10 +5,12 @@ from unittest import mock
 
 import pytest
 from asgiref.sync import async_to_sync
+from django.db import OperationalError, connection
 
 from dashboard import accounts, callers, consumers, rates, refusals
 from placement.access.actors import Actor
 from placement.audit.models import Event
+from placement.live.models import Cluster
 from tests.support.callers import bearer, grant, local_user, send, signed_in, visitor
 from tests.support.stack import PODYARD, clean_environment
 
@@ -74,6 +76,33 @@ def test_a_crash_tells_nothing_and_is_recorded():
         answer = send(client, "post", "tokens", TOKEN)
     assert problem(answer) == (500, "Podyard failed. Its log has the cause.")
     assert refused() == [("token:script", "create-token", 500)]
+
+
+def test_a_database_that_is_away_is_a_503_on_pages_and_in_the_api():
+    script, person = bearer(grant("admin")), signed_in(local_user("root", grant("admin")))
+
+    def away(*_):
+        raise OperationalError("connection to db.internal refused")
+
+    with connection.execute_wrapper(away):
+        answer, page = send(script, "post", "tokens", TOKEN), person.get("/history")
+    assert (problem(answer)[0], page.status_code) == (503, 503)
+    for each in answer, page:
+        assert "cannot use its database" in each.text
+        assert "db.internal" not in each.text
+
+
+def test_lines_are_set_by_an_admin_in_order_and_recorded(redis):
+    Cluster.objects.create(name="prod", uid="u", context="prod")
+    admin, path = bearer(grant("admin")), "clusters/prod/lines"
+    assert admin.get(f"/api/v1/{path}").json() == {"target": 80, "alarm": 90}
+    crossed = send(admin, "put", path, {"target": 71, "alarm": 70})
+    assert problem(crossed) == (422, "body: The target line cannot be above the alarm line.")
+    assert send(admin, "put", path, {"target": 57, "alarm": 58}).status_code == 200
+    assert admin.get(f"/api/v1/{path}").json() == {"target": 57, "alarm": 58}
+    assert Event.objects.get(action="set-lines", outcome="succeeded").before_json == (
+        '{"alarm":90,"target":80}'
+    )
 
 
 def test_a_session_changes_nothing_without_its_csrf_token_or_from_another_origin():

@@ -22,6 +22,8 @@ class Migration(migrations.Migration):
                 ("uid", models.CharField(max_length=64)),
                 ("context", models.TextField()),
                 ("first_seen", models.DateTimeField(auto_now_add=True)),
+                ("target", models.PositiveSmallIntegerField(default=80)),
+                ("alarm", models.PositiveSmallIntegerField(default=90)),
             ],
         ),
     ]

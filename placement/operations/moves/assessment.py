@@ -12,7 +12,7 @@ from placement.cluster.specs import PodSpec
 from placement.fit.judging import judge
 from placement.fit.moves import judge_move
 from placement.fit.replacement import replacement
-from placement.fit.verdicts import Reason, Verdict
+from placement.fit.verdicts import DEFAULT_LINES, Lines, Reason, Verdict
 from placement.kube.holds import PREFIX_LENGTH
 from placement.live.errors import Missing
 from placement.live.questions import question
@@ -49,6 +49,7 @@ class Case(msgspec.Struct, frozen=True):
     """Resources that the target is about to gain."""
     visible: frozenset[str] | None = None
     """The namespaces that the answer may name, or None for all."""
+    lines: Lines = DEFAULT_LINES
 
 
 class Assessment(msgspec.Struct):
@@ -83,7 +84,7 @@ def assess(view: View, case: Case) -> Assessment:
     node = view.nodes[case.target]
     raised = {name: node.allocatable.get(name, 0) + more for name, more in case.extra.items()}
     view = view.what_if(put=[replace(node, allocatable={**node.allocatable, **raised})])
-    verdict = judge_move(_with_claims(view, case), pod, [case.target])[case.target]
+    verdict = judge_move(_with_claims(view, case), pod, [case.target], case.lines)[case.target]
     if verdict.gone.verdict == "blocked":
         result.refusals = _blocked(view, pod, case, verdict.gone)
         return result

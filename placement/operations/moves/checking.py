@@ -6,6 +6,7 @@ import msgspec
 
 from placement.kube import errors, installation, permissions, pods, reviews
 from placement.kube.api import Api
+from placement.live import clusters
 from placement.operations.kinds import Note
 from placement.operations.models import Operation, State
 from placement.operations.moves.assessment import Assessment, Case, Claim, assess
@@ -38,6 +39,7 @@ def assessment(
         claims=[_claim(other) for other in others if other.request["uid"] != request.uid],
         extra=dict(extra or {}),
         visible=visible,
+        lines=clusters.lines(cluster),
     )
     return assess.ask(cluster, case)
 

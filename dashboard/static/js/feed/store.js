@@ -10,6 +10,7 @@ import { Family, NOTHING, Node, Pod, Workload } from "./model.js";
  * @typedef {object} Changes
  * @property {boolean} snapshot Anything may have changed. `nodes` and `pods` are left empty.
  * @property {Set<string>} nodes Nodes whose description, totals, usage or pods changed.
+ * @property {Set<string>} holders Those of `nodes` whose pods changed.
  * @property {Set<string>} pods Keys of the pods that came, changed or went.
  * @property {boolean} layout A node came, went or was described anew: group and sort again.
  * @property {boolean} pending The pods without a node changed.
@@ -69,6 +70,7 @@ export class Store {
     const changes = {
       snapshot,
       nodes: new Set(),
+      holders: new Set(),
       pods: new Set(),
       layout: snapshot,
       pending: snapshot,
@@ -210,7 +212,7 @@ export class Store {
     if (!changes.snapshot) {
       changes.pods.add(pod.key);
       if (pod.node === null) changes.pending = true;
-      else changes.nodes.add(pod.node);
+      else for (const names of [changes.nodes, changes.holders]) names.add(pod.node);
     }
     return pod.node === null ? this.pending : this.nodes.get(pod.node)?.pods;
   }

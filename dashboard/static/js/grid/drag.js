@@ -22,6 +22,8 @@ const EDGE = 48;
 const FASTEST = 1.6;
 /** A pointer that is only crossing the edge, on its way to the best targets, scrolls nothing. */
 const DWELL_MS = 180;
+/** The best targets can appear under a finger that rests on a pending pod. That is no drop. */
+const LEAST_TRAVEL = 10;
 
 /** @param {Grid} grid */
 export function watchDrags(grid) {
@@ -51,6 +53,8 @@ class Drag {
   #over;
   #x = 0;
   #y = 0;
+  #start = { x: 0, y: 0 };
+  #travelled = false;
   #frame = 0;
   #lastFrame = 0;
   #atEdgeSince = 0;
@@ -75,6 +79,7 @@ class Drag {
   lift(x, y) {
     const { scene } = this.#grid;
     scene.lifted = this.#lifted;
+    this.#start = { x, y };
     this.move(x, y);
     this.#ghost.className = `tile ghost ${scene.colour(this.#pod)}`;
     fill(this.#ghost, el("span", {}, this.#pod.name));
@@ -94,12 +99,13 @@ class Drag {
   move(x, y) {
     this.#x = x;
     this.#y = y;
+    this.#travelled ||= Math.hypot(x - this.#start.x, y - this.#start.y) >= LEAST_TRAVEL;
   }
 
   /** @param {boolean} dropped */
   async end(dropped) {
     const { scene, sheet } = this.#grid;
-    const target = dropped ? this.#target() : null;
+    const target = dropped && this.#travelled ? this.#target() : null;
     const wasLifted = scene.lifted === this.#lifted;
     this.#grid.pin(null);
     if (!wasLifted) return;

@@ -16,7 +16,9 @@ const STATUS_EVERY_MS = 15_000;
  * @param {Connection} connection
  */
 export function watchHealth(scene, connection) {
-  let staleSince = "";
+  /** @type {Date | null} When the picture stopped being current, if that is known. */
+  let staleSince = null;
+  let wasLive = false;
 
   function paint() {
     const { state, cause, denied } = connection.status;
@@ -27,9 +29,9 @@ export function watchHealth(scene, connection) {
     morph(byId("connection"), el("span", { class: `connection ${state}` }, word));
 
     const stale = state === "stale" && store.loaded && !denied;
-    staleSince = stale ? staleSince || new Date().toLocaleTimeString() : "";
+    const since = staleSince ? ` since ${moment(staleSince)}` : "";
     byId("stage").classList.toggle("stale", stale);
-    morph(byId("stale"), stale && banner("warn", `Not current since ${staleSince}. ${cause}`));
+    morph(byId("stale"), stale && banner("warn", `Not current${since}. ${cause}`));
 
     /** @type {[string, string] | undefined} */
     let blank;
@@ -67,10 +69,30 @@ export function watchHealth(scene, connection) {
     shown = limit;
   }
 
-  connection.onStatus(() => {
+  /** A page that opens on a stale cluster has not seen it go stale. */
+  async function askSince() {
+    const listed = await get("clusters").catch((error) => void explain(error));
+    /** @type {{name: string, last_current: string | null}[]} */
+    const items = listed?.items ?? [];
+    const then = items.find(({ name }) => name === scene.cluster)?.last_current;
+    if (!then || wasLive) return;
+    staleSince = new Date(then);
+    paint();
+  }
+
+  connection.onStatus(({ state }) => {
+    if (state === "live") [wasLive, staleSince] = [true, null];
+    else if (wasLive) staleSince ??= new Date();
+    else if (state === "stale") askSince();
     paint();
     askStatus();
   });
   scene.subscribeSlowly(paint);
   setInterval(askStatus, STATUS_EVERY_MS);
 }
+
+/** @param {Date} time */
+const moment = (time) =>
+  time.toDateString() === new Date().toDateString()
+    ? time.toLocaleTimeString()
+    : time.toLocaleString();

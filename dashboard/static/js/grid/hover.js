@@ -4,7 +4,7 @@ import { el } from "../ui/dom.js";
 import { count, percent, quantity, resourceName } from "../ui/format.js";
 import { flagBadge } from "./card.js";
 import { flags, groupOf, linePassed, share } from "./load.js";
-import { podAt, traits } from "./tile.js";
+import { podAt, STATUS_WORDS, traits } from "./tile.js";
 import { tooltip } from "./tooltip.js";
 
 /** @import { Node, Pod } from "../feed/model.js" */
@@ -35,6 +35,15 @@ const describePod = (scene, pod) => [
   scene.progress.has(pod.key) && el("p", {}, scene.progress.get(pod.key)),
 ];
 
+/** In words, what the map's red and amber tiles stand for. @param {Node} node */
+function ailing({ pods }) {
+  const words = /** @type {const} */ (["crash-looping", "unready"]).flatMap((status) => {
+    const { length } = [...pods].filter((pod) => pod.status === status);
+    return length ? `${length} ${STATUS_WORDS[status].toLowerCase()}` : [];
+  });
+  return words.length > 0 && el("p", {}, words.join(", "));
+}
+
 /**
  * @param {Scene} scene
  * @param {Node} node
@@ -46,6 +55,7 @@ export const describeNode = ({ view }, node) => [
     { class: "muted" },
     [groupOf(node, "zone"), count(node.requested.pods ?? 0, "pod")].filter(Boolean).join(" · "),
   ),
+  ailing(node),
   ...[...new Set(["cpu", "memory", view.size])].map((resource) => {
     const full = share(node, resource);
     const passed = linePassed(node, resource, view);
@@ -84,7 +94,7 @@ export function watchHover(scene, sheet, pin) {
       pin({ node: pod.node, tile: pod.key });
       if (pod !== subject) tooltip.show(describePod(scene, pod));
     } else if (node) {
-      pin({ node: null, tile: node.name });
+      pin({ node: node.name, tile: node.name });
       sheet.ring(node.name);
       if (node !== subject) tooltip.show(describeNode(scene, node));
     } else return subject ? leave() : pin(null);

@@ -14,8 +14,6 @@ const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], Arrow
 /** @param {Grid} grid */
 export function watchKeys(grid) {
   const { scene, sheet } = grid;
-  /** The map's cursor. */
-  let cursor = "";
 
   /**
    * @param {string} name
@@ -35,12 +33,12 @@ export function watchKeys(grid) {
 
   /** @param {[number, number]} arrow */
   function moveCursor(arrow) {
-    const node = neighbour(cursor, arrow);
+    const node = neighbour(sheet.cursor, arrow);
     const at = node && sheet.layout.find(node.name);
     if (!node || !at) return;
-    cursor = node.name;
-    sheet.reveal(cursor);
-    sheet.ring(cursor);
+    sheet.cursor = node.name;
+    sheet.reveal(sheet.cursor);
+    sheet.ring(sheet.cursor);
     const words = describeNode(scene, node);
     byId("spoken").textContent = words.map((part) => (part ? part.textContent : "")).join(". ");
     tooltip.show(words);
@@ -62,16 +60,16 @@ export function watchKeys(grid) {
     if (key === "/") return byId("search").focus();
     if (key === "+" || key === "=") return sheet.zoomTo(sheet.layout.zoom + 1);
     if (key === "-") return sheet.zoomTo(sheet.layout.zoom - 1);
-    if (key === "m" && found) return grid.moveTo(found.pod);
+    if (key.toLowerCase() === "m" && found) return grid.moveTo(found.pod);
     if (arrow && target.matches(".tile")) return stepTile(target, arrow[0] || -arrow[1]);
     if (arrow && onMap) return moveCursor(arrow);
     if (arrow && target.matches(".card-name")) {
       const next = neighbour(target.textContent, arrow);
       return next && sheet.reveal(next.name)?.querySelector("button")?.focus();
     }
-    if (key === "Enter" && onMap && cursor) {
+    if (key === "Enter" && onMap && sheet.cursor) {
       sheet.zoomTo(CARDS, { step: true });
-      return sheet.reveal(cursor)?.querySelector("button")?.focus();
+      return sheet.reveal(sheet.cursor)?.querySelector("button")?.focus();
     }
     return false;
   }
@@ -83,6 +81,7 @@ export function watchKeys(grid) {
     if (target.closest("input, select, textarea, dialog")) return;
     if (press(event.key, target) !== false) event.preventDefault();
   });
+  sheet.element.addEventListener("focus", () => sheet.layout.cards || sheet.ring(sheet.cursor));
   sheet.element.addEventListener("blur", () => {
     if (scene.lifted) return;
     sheet.ring(undefined);

@@ -47,7 +47,7 @@ export function linePassed(load, resource, view) {
 }
 
 /**
- * Several nodes as one. Usage is known only where it is known for all of them.
+ * Several nodes as one. Usage is that of the nodes that have any.
  * @param {Iterable<Node>} nodes
  * @param {string[]} resources
  * @returns {Load}
@@ -55,7 +55,6 @@ export function linePassed(load, resource, view) {
 export function total(nodes, resources) {
   /** @type {Record<keyof Load, Record<string, number>>} */
   const sum = { capacity: {}, allocatable: {}, requested: {}, limits: {}, usage: {} };
-  let measured = true;
   for (const resource of resources) {
     let [capacity, allocatable, requested, limits, usage] = [0, 0, 0, 0, 0];
     for (const node of nodes) {
@@ -64,7 +63,6 @@ export function total(nodes, resources) {
       requested += node.requested[resource] ?? 0;
       limits += node.limits[resource] ?? 0;
       usage += node.usage?.[resource] ?? 0;
-      measured &&= node.usage !== null || !node.ready;
     }
     sum.capacity[resource] = capacity;
     sum.allocatable[resource] = allocatable;
@@ -72,7 +70,7 @@ export function total(nodes, resources) {
     sum.limits[resource] = limits;
     if (usage) sum.usage[resource] = usage;
   }
-  return { ...sum, usage: measured ? sum.usage : null };
+  return sum;
 }
 
 /** Kubernetes sets these itself, to say what a condition or a cordon already shows. */

@@ -5,6 +5,7 @@ import { editResources } from "../slots/resources.js";
 import { byId } from "../ui/dom.js";
 import { Grid } from "./grid.js";
 import { watchHealth } from "./health.js";
+import { watchLines } from "./lines.js";
 import { cluster, connection, store } from "./live.js";
 import { confirmMove } from "./move.js";
 import { Operations } from "./operations.js";
@@ -39,6 +40,7 @@ byId("sheet").addEventListener("click", ({ target }) => {
   if (node) operations.follow(editResources(cluster, node));
 });
 watchToolbar(grid);
+watchLines(scene, connection);
 watchSummary(scene);
 watchHealth(scene, connection);
 watchSide({ scene, grid, operations }, connection);

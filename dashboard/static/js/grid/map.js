@@ -12,6 +12,12 @@ import { flags, linePassed, share } from "./load.js";
 export const TILES_FROM = 50;
 const NAMES_FROM = 90;
 const NAME_HEIGHT = 18;
+/** @type {Record<string, string>} */
+const STATUS_INKS = {
+  "crash-looping": "--bad-mark",
+  unready: "--warn-mark",
+  terminating: "--line",
+};
 
 /** @type {Map<string, string>} */
 const inks = new Map();
@@ -116,7 +122,7 @@ function paintTiles(pen, scene, node, size) {
   for (const [key, place] of scene.places(node)) {
     const pod = scene.store.pods.get(key);
     let colour = pod ? scene.colour(pod) : "--line-strong";
-    if (pod?.status === "crash-looping") colour = "--bad-mark";
+    if (pod) colour = STATUS_INKS[pod.status] ?? colour;
     if (pod && !scene.search.lights(pod) && alpha === 1) colour = "--line";
     if (colour !== last) pen.fillStyle = ink(colour);
     last = colour;

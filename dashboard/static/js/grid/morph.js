@@ -9,8 +9,21 @@ import { fill } from "../ui/dom.js";
 export function morph(element, ...children) {
   const wanted = document.createElement("div");
   fill(wanted, ...children);
+  const focused = element.contains(document.activeElement) && document.activeElement;
+  const identity = focused && identityOf(focused);
   match(element, wanted);
+  if (!focused || focused.isConnected) return;
+  // Its row has moved in the list, or has gone.
+  const heir = [...element.querySelectorAll(focused.localName)].find(
+    (each) => identityOf(each) === identity,
+  );
+  const next = heir ?? element.closest("[tabindex]");
+  if (next instanceof HTMLElement) next.focus({ preventScroll: true });
 }
+
+/** @param {Element} control */
+const identityOf = (control) =>
+  control.outerHTML + control.closest("[data-operation]")?.getAttribute("data-operation");
 
 /**
  * @param {Node} present

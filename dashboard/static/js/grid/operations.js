@@ -66,6 +66,7 @@ export class Operations {
   async cancel({ id }) {
     try {
       this.#take([await post(`operations/${id}/cancel`)]);
+      this.#scene.redraw({ urgent: true });
     } catch (error) {
       toast("bad", explain(error));
     }
@@ -136,7 +137,7 @@ export class Operations {
       scene.progress.set(`${namespace}/${pod}`, `${step} → ${node}`);
       scene.incoming.set(node, (scene.incoming.get(node) ?? 0) + 1);
     }
-    scene.redraw({ nodes: [...before, ...touched()], urgent: true });
+    scene.redraw({ nodes: [...before, ...touched()] });
   }
 
   /** @param {Operation} operation */

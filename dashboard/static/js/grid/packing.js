@@ -35,7 +35,7 @@ export class Packing {
     }
     // Tiles that were shrunk to fit would go on showing more free room than there is.
     const roomy = () => [...shares.values()].reduce((sum, share) => sum + areaOf(share), 0) < 0.75;
-    if (this.#scale < 0.85 && !frozen && roomy()) return this.#repack(shares);
+    if (this.#scale < 1 && !frozen && roomy()) return this.#repack(shares);
     if (this.places.size === shares.size) return;
     const fresh = [...shares].filter(([key]) => !this.places.has(key)).sort(biggestFirst);
     const settled = this.places.size > 0 && fresh.every(([key, share]) => this.#insert(key, share));

@@ -2,13 +2,13 @@
 
 import { Colours } from "./colours.js";
 import { Packing } from "./packing.js";
-import { Search } from "./search.js";
-import { fromQuery, intoQuery } from "./view.js";
+import { Search, sameSearch } from "./search.js";
+import { fromQuery, intoQuery, setClusterLines } from "./view.js";
 
 /** @import { Node, Pod } from "../feed/model.js" */
 /** @import { Changes, Store } from "../feed/store.js" */
 /** @import { Fit } from "./fit.js" */
-/** @import { Choices } from "./view.js" */
+/** @import { Choices, Lines } from "./view.js" */
 
 /**
  * What must be drawn again.
@@ -132,6 +132,16 @@ export class Scene {
       this.#urlTimer = setTimeout(() => history.replaceState(null, "", this.#url()), URL_DELAY_MS);
   }
 
+  /**
+   * The view follows the cluster's lines, unless its query has others.
+   * @param {Lines} lines
+   */
+  followLines(lines, query = intoQuery("", this.view)) {
+    setClusterLines(lines);
+    const { target, alarm } = fromQuery(query);
+    if (target !== this.view.target || alarm !== this.view.alarm) this.choose({ target, alarm });
+  }
+
   /** @param {Pod} pod */
   colour(pod) {
     return this.colours.of(pod, this.view.colour);
@@ -167,12 +177,12 @@ export class Scene {
     const before = this.view;
     this.view = view;
     if (view.size !== before.size) this.#packings = new WeakMap();
-    this.search = new Search(this.store, view);
+    if (!sameSearch(view, before)) this.search = new Search(this.store, view);
     this.redraw({ all: true, before });
   }
 
   /** @param {Changes} changes */
-  #take({ snapshot, nodes, pods, layout }) {
+  #take({ snapshot, nodes, holders, pods, layout }) {
     if (snapshot) return this.#takeAll();
     for (const key of pods) {
       this.ailing.delete(key);
@@ -180,9 +190,11 @@ export class Scene {
       const pod = this.store.pods.get(key);
       if (pod) this.#note(pod);
     }
-    const lit = () => [...nodes].filter((name) => this.search.nodes.has(name)).join();
+    // New usage names every node, and changes no match.
+    const searched = layout ? nodes : holders;
+    const lit = () => [...searched].filter((name) => this.search.nodes.has(name)).join();
     const litBefore = this.view.only && lit();
-    this.search.update(nodes);
+    this.search.update(searched);
     this.redraw({ nodes, layout: layout || (this.view.only && lit() !== litBefore) });
   }
 

@@ -6,6 +6,16 @@ import { parseSelector, SelectorError } from "./selector.js";
 /** @import { Store } from "../feed/store.js" */
 /** @import { Choices } from "./view.js" */
 
+/** @param {Choices} view */
+const workloadOf = ({ show }) => /^workload\/(.*)/.exec(show)?.[1] ?? "";
+
+/** @type {(a: Choices, b: Choices) => boolean} */
+export const sameSearch = (a, b) =>
+  a.q === b.q &&
+  a.namespace === b.namespace &&
+  a.selector === b.selector &&
+  workloadOf(a) === workloadOf(b);
+
 export class Search {
   /** @type {Map<string, number>} The lit nodes, each with its number of lit pods. */
   nodes = new Map();
@@ -29,7 +39,7 @@ export class Search {
     this.#store = store;
     this.#text = view.q.trim().toLowerCase();
     this.#namespace = view.namespace;
-    this.#workload = /^workload\/(.*)/.exec(view.show)?.[1] ?? "";
+    this.#workload = workloadOf(view);
     try {
       this.#selector = parseSelector(view.selector);
     } catch (error) {

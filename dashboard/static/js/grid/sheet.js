@@ -25,6 +25,8 @@ export class Sheet {
   /** The window on the sheet, in the page's coordinates. Kept, as asking would force a layout. */
   box = new DOMRect();
   scrollTop = 0;
+  /** The node on the map that the keyboard is at. */
+  cursor = "";
 
   #scene;
   #content = el("div", { class: "sheet-content" });
@@ -42,6 +44,8 @@ export class Sheet {
   /** @type {"" | "soon" | "now"} Only the user's own doing rearranges what is under the pointer. */
   #rearrange = "";
   #mounted = "";
+  /** @type {string | undefined} */
+  #ringed;
   #frame = 0;
   #resortTimer = 0;
 
@@ -54,6 +58,12 @@ export class Sheet {
     this.#scene = scene;
     element.append(this.#content, this.#ring);
     scene.subscribe((damage) => this.#damaged(damage));
+    scene.subscribeSlowly(() => {
+      for (const piece of this.#pieces.values()) {
+        if (piece instanceof Heading) this.#stale.add(piece);
+      }
+      if (this.#stale.size) this.#schedule();
+    });
     element.addEventListener("scroll", () => {
       this.scrollTop = element.scrollTop;
       scene.scrolledAt = performance.now();
@@ -95,6 +105,7 @@ export class Sheet {
   /** Draws a ring round a node, or round none. @param {string | undefined} name */
   ring(name) {
     const at = this.layout.find(name ?? "");
+    this.#ringed = name;
     this.#ring.hidden = !at;
     this.#ring.classList.toggle("round", this.layout.cards);
     if (at) put(this.#ring, at.x, at.y, this.layout.cellWidth, this.layout.cellHeight);
@@ -169,9 +180,7 @@ export class Sheet {
         : this.#pieces.get(`row ${this.layout.rowOf.get(name)}`);
       if (piece) this.#stale.add(piece);
     }
-    for (const piece of this.#pieces.values()) {
-      if (all || piece instanceof Heading) this.#stale.add(piece);
-    }
+    if (all) for (const piece of this.#pieces.values()) this.#stale.add(piece);
     this.#schedule();
   }
 
@@ -209,8 +218,13 @@ export class Sheet {
       this.#sorted.filter(({ name }) => !hiding || search.nodes.has(name)),
       view,
     );
-    const zoom = Math.min(view.zoom, ZOOMS.length) || suitableZoom(groups, width, height);
     const before = this.layout;
+    // Nodes that join or leave change neither the zoom nor which nodes are in the window.
+    const settled = this.#rearrange === "soon" && before.rowOf.size > 0;
+    if (settled && view.sort === "name") this.#anchor ??= this.#anchorAt(MARGIN, 1);
+    const zoom =
+      Math.min(view.zoom, ZOOMS.length) ||
+      (settled ? before.zoom : suitableZoom(groups, width, height));
     this.layout = new Layout(groups, zoom, width, height);
     this.#content.style.height = `${this.layout.height}px`;
     this.#content.style.setProperty("--tank", `${this.layout.tankHeight}px`);
@@ -221,7 +235,7 @@ export class Sheet {
     if (top > 0 || this.scrollTop > 0) this.scrollTo(top);
     this.#anchor = null;
     this.#rearrange = this.#mounted = "";
-    this.ring(undefined);
+    this.ring(before.zoom === zoom ? this.#ringed : undefined);
     for (const piece of this.#pieces.values()) this.#stale.add(piece);
     if (before.zoom !== zoom) this.#scene.redraw({ all: true });
   }
@@ -244,6 +258,10 @@ export class Sheet {
     for (const index of indexes.sort((a, b) => a - b)) this.#mountRow(index, before);
     for (const [key, piece] of before) {
       if (this.#pieces.has(key)) continue;
+      if (piece.element.contains(document.activeElement)) {
+        this.cursor = focused ?? "";
+        this.element.focus({ preventScroll: true });
+      }
       piece.element.remove();
       this.#stale.delete(piece);
     }

@@ -24,7 +24,8 @@ export function watchSummary(scene) {
   });
 
   function sumUp() {
-    const sum = total([...scene.store.nodes.values()], [...LINED, "pods"]);
+    const nodes = [...scene.store.nodes.values()];
+    const sum = total(nodes, [...LINED, "pods"]);
     const pods = (sum.requested.pods ?? 0) + scene.store.pending.size;
     morph(
       byId("census"),
@@ -33,7 +34,9 @@ export function watchSummary(scene) {
     );
     for (const meter of meters) meter.paint(sum, scene.view);
     const { usageUnavailable } = scene.store;
-    byId("usage-key").textContent = usageUnavailable ? "usage unavailable" : "in use";
+    const unmeasured = nodes.filter(({ ready, usage }) => ready && !usage).length;
+    const inUse = unmeasured ? `in use (${count(unmeasured, "node")} not measured)` : "in use";
+    byId("usage-key").textContent = usageUnavailable ? "usage unavailable" : inUse;
     byId("usage-key").title = usageUnavailable ?? "";
   }
 

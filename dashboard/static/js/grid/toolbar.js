@@ -1,11 +1,9 @@
 /** The controls above the sheet. Each shows and sets one choice of the view. */
 
-import { openDialog } from "../ui/dialog.js";
 import { byId, el, fill } from "../ui/dom.js";
 import { resourceName } from "../ui/format.js";
 import { byName, ZOOMS } from "./layout.js";
 import { GROUPINGS, isExtended } from "./load.js";
-import { fromQuery } from "./view.js";
 
 /** @import { Grid } from "./grid.js" */
 /** @import { Scene } from "./scene.js" */
@@ -99,7 +97,7 @@ export function watchToolbar({ scene, sheet }) {
     if (!searches) continue;
     control.addEventListener("keydown", (event) => {
       if (/** @type {KeyboardEvent} */ (event).key !== "Enter") return;
-      visited = jump(visited);
+      visited = sheet.cursor = jump(visited);
       sheet.ring(visited);
     });
   }
@@ -109,7 +107,6 @@ export function watchToolbar({ scene, sheet }) {
   zoom.addEventListener("input", () => sheet.zoomTo(zoom.valueAsNumber));
   byId("zoom-out").addEventListener("click", () => sheet.zoomTo(sheet.layout.zoom - 1));
   byId("zoom-in").addEventListener("click", () => sheet.zoomTo(sheet.layout.zoom + 1));
-  byId("lines").addEventListener("click", () => setLines(scene));
 
   let loaded = false;
   scene.subscribe(({ all }) => {
@@ -117,49 +114,7 @@ export function watchToolbar({ scene, sheet }) {
     for (const control of controls) show(control, loaded !== scene.store.loaded);
     loaded = scene.store.loaded;
     zoom.valueAsNumber = sheet.layout.zoom;
-    byId("lines-figures").textContent = `${scene.view.target}% · ${scene.view.alarm}%`;
     byId("selector").ariaInvalid = String(Boolean(scene.search.error));
     byId("selector-error").textContent = scene.search.error;
-  });
-  recallLines(scene);
-}
-
-/** @param {Scene} scene */
-const linesKey = ({ cluster }) => `podyard.lines.${cluster}`;
-
-/** The lines last set in this browser, unless the link has its own. @param {Scene} scene */
-function recallLines(scene) {
-  const saved = localStorage.getItem(linesKey(scene));
-  if (!saved || /[?&](target|alarm)=/.test(location.search)) return;
-  const { target, alarm } = fromQuery(saved);
-  scene.choose({ target, alarm });
-}
-
-/** @param {Scene} scene */
-function setLines(scene) {
-  const input = (/** @type {number} */ value) =>
-    el("input", { type: "number", min: 1, max: 100, required: true, value, oninput: check });
-  const [target, alarm] = [input(scene.view.target), input(scene.view.alarm)];
-  function check() {
-    const crossed = target.valueAsNumber > alarm.valueAsNumber;
-    alarm.setCustomValidity(crossed ? "The alarm line cannot lie below the target line." : "");
-  }
-  openDialog({
-    title: "Target and alarm lines",
-    action: "Set lines",
-    body: [
-      el(
-        "p",
-        { class: "muted" },
-        "Requests of CPU and memory, in per cent of a node's capacity. This browser remembers them for the cluster, and they go with a link to this view.",
-      ),
-      el("label", { class: "field" }, el("span", {}, "Target line"), target),
-      el("label", { class: "field" }, el("span", {}, "Alarm line"), alarm),
-    ],
-    submit() {
-      scene.choose({ target: target.valueAsNumber, alarm: alarm.valueAsNumber });
-      localStorage.setItem(linesKey(scene), `target=${target.value}&alarm=${alarm.value}`);
-      return true;
-    },
   });
 }

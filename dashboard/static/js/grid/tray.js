@@ -35,6 +35,7 @@ export class Tray {
       if (pod && wanted(pod)) continue;
       tile.fade();
       if (this.#held) continue;
+      if (tile.element === document.activeElement) byId("sheet").focus({ preventScroll: true });
       tile.element.remove();
       this.#tiles.delete(key);
     }

@@ -16,7 +16,7 @@
  * @property {string} show the side panel, such as "node/node-3"
  */
 
-/** @type {Readonly<Choices>} */
+/** @type {Choices} */
 const DEFAULTS = {
   q: "",
   namespace: "",
@@ -31,6 +31,13 @@ const DEFAULTS = {
   alarm: 90,
   show: "",
 };
+
+/** @typedef {Pick<Choices, "target" | "alarm">} Lines */
+
+/** The cluster's own lines, which hold unless the URL has others. @param {Lines} lines */
+export function setClusterLines({ target, alarm }) {
+  Object.assign(DEFAULTS, { target, alarm });
+}
 
 /**
  * @param {number} target

@@ -148,7 +148,8 @@ export class PolicyPanel {
     const amount = textInput({ value: policy?.quantity, inputmode: "numeric" });
     const memory = textInput({ value: policy?.fit?.memory, placeholder: "20Gi" });
     const cpu = textInput({ value: policy?.fit?.cpu, placeholder: "optional" });
-    const target = textInput({ value: policy?.target ?? 80, type: "number", min: 1, max: 100 });
+    const share = policy?.target ?? byId("slots").dataset.target;
+    const target = textInput({ value: share, type: "number", min: 1, max: 100 });
     const fixed = field("Slots on each node", amount);
     const derived = el(
       "div",

@@ -23,6 +23,8 @@ const PANELS = new Map([
 const REFRESH_MS = 15_000;
 /** Running steps count their seconds. */
 const TICK_MS = 500;
+/** How long a pointer that has come to rest on a button keeps the panel still. */
+const AIMING_MS = 5000;
 
 /**
  * @param {Context} context
@@ -40,6 +42,7 @@ export function watchSide(context, connection) {
   let refreshAt = 0;
   /** @type {HTMLElement | null} What opened the panel, and gets the focus back. */
   let opener = null;
+  let stillUntil = 0;
 
   function paint() {
     if (scene.view.show !== shown && scene.store.loaded) open();
@@ -49,7 +52,8 @@ export function watchSide(context, connection) {
       refreshAt = performance.now() + REFRESH_MS;
       for (const remote of panel.remotes ?? []) remote.refresh().then(paint);
     }
-    morph(body, ...panel.render());
+    // Or another operation's Cancel could slip under the pointer just before the click.
+    if (performance.now() >= stillUntil) morph(body, ...panel.render());
   }
 
   function open() {
@@ -57,7 +61,7 @@ export function watchSide(context, connection) {
     const [kind = "", ...rest] = shown.split("/");
     const id = rest.join("/");
     panel = PANELS.get(kind)?.(context, id);
-    refreshAt = 0;
+    refreshAt = stillUntil = 0;
     side.hidden = !panel;
     body.replaceChildren();
     byId("side-kind").textContent = panel?.kind ?? "";
@@ -84,6 +88,13 @@ export function watchSide(context, connection) {
     scene.choose({ show: control.dataset.show ?? `pod/${control.dataset.pod}` }, { step: true });
     paint();
     side.focus({ preventScroll: true });
+  });
+  addEventListener("pointermove", ({ target }) => {
+    const aiming = target instanceof Element && target.closest("#side-body :is(button, a)");
+    stillUntil = aiming ? performance.now() + AIMING_MS : 0;
+  });
+  body.addEventListener("click", () => {
+    stillUntil = 0;
   });
   byId("side-close").addEventListener("click", close);
   addEventListener("keydown", ({ key, target }) => {
