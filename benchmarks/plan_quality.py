@@ -5,7 +5,7 @@ import random
 import sys
 import time
 
-from tests.support import layouts
+from tests.support import layouts, records
 from tests.support.rivals import Yardstick
 
 
@@ -24,6 +24,17 @@ def middling(seed: int) -> layouts.Layout:
     return layouts.seeded(seed, nodes=nodes, apps=6 + nodes // 3, fill=chance.uniform(0.55, 0.9))
 
 
+def add_pending_pod(layout: layouts.Layout) -> str:
+    """One that is a little too large for every node as it stands."""
+    view = layout.mirror()
+    free = (
+        n.allocatable["memory"] - view.requested(n.name).get("memory", 0)
+        for n in view.nodes.values()
+    )
+    layout.app("late", {"": 1}, memory=f"{max(free) // 2**30 + 4}Gi")
+    return f"{records.NAMESPACE}/late-0"
+
+
 def compare(name: str, make, rival, seeds: range) -> list[tuple]:
     print(
         f"\n{'seed':>5}{'nodes':>6}{'pods':>6}  {'goal':10}{'plan':>12}{name:>12}  proven  seconds"
@@ -31,7 +42,10 @@ def compare(name: str, make, rival, seeds: range) -> list[tuple]:
     pairs = []
     for seed in seeds:
         layout = make(seed)
-        view, goal = layout.mirror(), layouts.seeded_goal(seed, layout)
+        goal = layouts.seeded_goal(seed, layout)
+        if goal["goal"] == "make-room":
+            goal = {"goal": "make-room", "pod": add_pending_pod(layout)}
+        view = layout.mirror()
         started = time.monotonic()
         proposal = layouts.solve(view, **goal)
         seconds = time.monotonic() - started

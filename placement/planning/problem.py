@@ -120,6 +120,14 @@ class Problem:
             sum(cost(bands, loads[node]) for node, bands in self.comforts.items()),
         )
 
+    def overfull(self, shift: Shift) -> set[str]:
+        loads = self.loads_after(shift)
+        return {
+            node
+            for (_, node), count in shift.items()
+            if count > 0 and any(loads[node].get(r, 0) > n for r, n in self.ceilings[node].items())
+        }
+
     def has_room(self, node: str, load: Mapping[str, int], group: Group) -> bool:
         ceilings = self.ceilings[node]
         for resource, need in group.needs.items():

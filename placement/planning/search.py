@@ -154,16 +154,24 @@ class Search:
         return list(nodes), sorted(common, key=lambda group: not group.waiting)[:_PART_GROUPS]
 
     def _try(self, shift: Shift) -> None:
-        stage = self.start.fork()
         errands = ordering.errands_of(self.start.view, shift)
-        reached = shift.copy()
-        for (pod, target), why in ordering.arrange(stage, errands, self.aim.targets):
-            group = self.problem.group_of[pod.key]
-            reached[group, pod.node] += 1
-            reached[group, target] -= 1
-            if why.rule not in _HANG_ON_OTHER_MOVES:
-                self._banned.add((group, target))
-        self._keep(self._outcome(stage, Counter({pair: n for pair, n in reached.items() if n})))
+        while True:
+            stage, stuck = self.start.fork(), set()
+            for (pod, target), why in ordering.arrange(stage, errands, self.aim.targets):
+                stuck.add(pod.key)
+                if why.rule not in _HANG_ON_OTHER_MOVES:
+                    self._banned.add((self.problem.group_of[pod.key], target))
+            errands = [each for each in errands if each.pod.key not in stuck]
+            reached: Shift = Counter()
+            for pod, target in errands:
+                reached[self.problem.group_of[pod.key], pod.node] -= 1
+                reached[self.problem.group_of[pod.key], target] += 1
+            # A pod that could not leave may have been what made room, under a line, for others.
+            if not (overfull := self.problem.overfull(reached)):
+                self._keep(self._outcome(stage, reached))
+            if not overfull or self._left() < 0:
+                return
+            errands = [each for each in errands if each.target not in overfull]
 
     def _keep(self, outcome: Outcome) -> None:
         if outcome.score < self.best.score and outcome.score.moves <= self.problem.max_moves:

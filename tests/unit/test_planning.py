@@ -280,6 +280,19 @@ class TestSlots:
         assert f"needs 1 {SLOT}" in " ".join(proposal.blockers)
 
 
+def test_a_pod_that_cannot_leave_does_not_leave_its_node_past_the_line():
+    # At 80% of 100 GiB, `small` fits on b only once `fixed` has gone, which no node lets it.
+    layout = Layout.of("abc", memory="100Gi").app("small", {"a": 1}, memory="20Gi")
+    view = layout.app("fixed", {"b": 1}, memory="70Gi").app("big", {"c": 1}, memory="70Gi").mirror()
+    yardstick = Yardstick(view, {"goal": "pack"})
+    search = Search(yardstick.start, yardstick.aim, yardstick.goal, lambda _: None)
+    small, fixed = (
+        yardstick.problem.group_of[records.NAMESPACE, f"{n}-0"] for n in ("small", "fixed")
+    )
+    search._try(Counter({(small, "a"): -1, (small, "b"): 1, (fixed, "b"): -1, (fixed, "c"): 1}))
+    assert search.best.stage.steps == []
+
+
 @pytest.mark.parametrize("seed", [5, 11, 13, 16, 21])
 def test_no_plan_is_shorter_than_the_solvers(seed):
     layout = plan_quality.small(seed)
