@@ -13,6 +13,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from benchmarks.measuring import cpu_seconds
 from benchmarks.replay import Replay
 from placement.sandbox.cluster import Sandbox
 from placement.sandbox.scenes import small
@@ -29,6 +30,18 @@ SMALL_GOALS = [
 ]
 
 
+def solvers_of(worker: int) -> list[int]:
+    tasks = Path(f"/proc/{worker}/task").glob("*/children")
+    return [int(pid) for task in tasks for pid in task.read_text().split()]
+
+
+def solver_is_ready(worker: int) -> bool:
+    """A worker loads one soon after its start, which then rests."""
+    before = {pid: cpu_seconds(pid) for pid in solvers_of(worker)}
+    time.sleep(0.3)
+    return any(0 < spent == cpu_seconds(pid) for pid, spent in before.items())
+
+
 class Memory(threading.Thread):
     """The highest sum of the peak resident sizes of the worker and its solvers, from /proc."""
 
@@ -39,8 +52,7 @@ class Memory(threading.Thread):
     def run(self) -> None:
         while not self.done.wait(0.1):
             with suppress(OSError, IndexError):  # A solver has just ended.
-                tasks = Path(f"/proc/{self.worker}/task").glob("*/children")
-                pids = [self.worker, *(pid for task in tasks for pid in task.read_text().split())]
+                pids = [self.worker, *solvers_of(self.worker)]
                 statuses = (Path(f"/proc/{pid}/status").read_text() for pid in pids)
                 kib = sum(int(each.split("VmHWM:")[1].split()[0]) for each in statuses)
                 self.peak = max(self.peak, kib * 1024)
@@ -67,8 +79,10 @@ def first_user() -> bool:
             pods = f"{stack.cluster_path}/pods"
             listed = stack.client("operator").get
             until(lambda: sum(p["status"] != "ready" for p in listed(pods).json()["items"]) == 1)
-            tell(*solve(stack, SMALL_GOALS[0]), ", once, with the solver still to load")
-            medians = []
+            until(lambda: solver_is_ready(stack.pids()["worker"]), interval=0.5)
+            first = solve(stack, SMALL_GOALS[0])
+            tell(*first, ", the worker's first plan")
+            medians = [first[0]]
             for goal in SMALL_GOALS:
                 runs = [solve(stack, goal) for _ in range(5)]
                 medians.append(statistics.median(seconds for seconds, _ in runs))
@@ -90,7 +104,7 @@ def spread_of(stack: Stack, plan: dict) -> str:
 
 
 def large(nodes: int) -> bool:
-    print(f"\n{nodes:,} nodes and {30 * nodes:,} pods (replay server), each with a solver to load:")
+    print(f"\n{nodes:,} nodes and {30 * nodes:,} pods (replay server):")
     drained = [f"node-{number:04}" for number in range(1, 11)]
     with Replay(nodes=nodes) as replay, replay.stack() as stack:
         workload = stack.client("operator").get(f"{stack.cluster_path}/pods").json()["items"][0]

@@ -1,5 +1,6 @@
 """Running a Celery worker, with the clock that drives the sweep."""
 
+import contextlib
 import logging
 import os
 import threading
@@ -13,6 +14,7 @@ from django.utils.module_loading import autodiscover_modules
 
 from placement.host import liveness
 from placement.operations import dispatch, tasks
+from placement.operations.plans import solving
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +24,8 @@ SWEEP_SECONDS = 1.5
 THREADS = 10 * tasks.THREADS_PER_CLUSTER
 # After Redis restarts, a Celery worker can stay connected and receive nothing, for good.
 DEAF_AFTER_SWEEPS = 15
+# Until then, the other roles are starting too, and interrupted operations resume.
+SOLVER_AFTER_SECONDS = 15
 
 
 class _Pulse(threading.Thread):
@@ -39,7 +43,11 @@ class _Pulse(threading.Thread):
         self._stopping.set()
 
     def run(self) -> None:
+        began = time.monotonic()
         while not self._stopping.is_set():
+            if time.monotonic() - began > SOLVER_AFTER_SECONDS:
+                with contextlib.suppress(OSError):  # The next plan tries again, and reports it.
+                    solving.stand_by()
             liveness.touch()
             self._unheard += dispatch.send(tasks.SWEEP)
             if self._unheard > DEAF_AFTER_SWEEPS:

@@ -52,6 +52,13 @@ def test_a_plan_whose_worker_died_is_solved_and_the_solver_serves_the_next(monke
     assert len(solvers) == 1
 
 
+def test_one_solver_stands_by_and_takes_the_next_plan(monkeypatch, solvers):
+    solving.stand_by()
+    solving.stand_by()
+    assert len(solvers) == 1
+    assert (solved(monkeypatch).state, len(solvers)) == ("ready", 1)
+
+
 def test_a_plan_that_keeps_killing_workers_is_given_up(monkeypatch, solvers):
     plan = solved(monkeypatch, attempt=3)
     assert (plan.state, plan.message, solvers) == ("failed", "The worker died 3 times on it.", [])

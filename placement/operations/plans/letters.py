@@ -8,9 +8,6 @@ from placement.operations.plans.conduct import Moves
 from placement.planning.proposal import Proposal
 from placement.planning.stage import Leave
 
-# A solver waits this long for another plan, since plans come in runs and it takes a second to load.
-IDLE_SECONDS = 600
-
 
 class Order(Struct):
     snapshot: bytes

@@ -10,7 +10,7 @@ from multiprocessing.connection import Connection
 
 import msgspec
 
-from placement.operations.plans.letters import IDLE_SECONDS, Answer, Order
+from placement.operations.plans.letters import Answer, Order
 from placement.planning import goals, planner, snapshot
 from placement.planning.proposal import Impossible
 
@@ -19,7 +19,7 @@ def serve(worker: Connection) -> None:
     def send(answer: Answer) -> None:
         worker.send_bytes(msgspec.msgpack.encode(answer))
 
-    while worker.poll(IDLE_SECONDS):
+    while True:
         order = msgspec.msgpack.decode(worker.recv_bytes(), type=Order)
         view, goal = snapshot.unpack(order.snapshot), goals.GOALS.validate_python(order.goal)
         try:

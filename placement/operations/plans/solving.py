@@ -25,7 +25,7 @@ from placement.live import clusters
 from placement.live.errors import Missing, Unavailable
 from placement.operations.models import Plan
 from placement.operations.plans import asking, questions
-from placement.operations.plans.letters import IDLE_SECONDS, Answer, Order
+from placement.operations.plans.letters import Answer, Order
 from placement.planning.stage import Leave
 
 log = logging.getLogger(__name__)
@@ -40,6 +40,7 @@ _GRACE_SECONDS = 90
 _SMALL_BYTES = 1_000_000
 
 _turns = threading.BoundedSemaphore(2)  # Each solver takes all the cores that it can get.
+_busy: list[str] = []
 
 
 class _Solver:
@@ -57,7 +58,6 @@ class _Solver:
                 env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
             )
         self.reusable = False
-        self._rested = time.monotonic()
 
     @classmethod
     @contextmanager
@@ -68,7 +68,6 @@ class _Solver:
             yield solver
         finally:
             if solver.reusable and not cls._idle:
-                solver._rested = time.monotonic()
                 cls._idle.append(solver)
             else:
                 solver._end()
@@ -79,8 +78,7 @@ class _Solver:
             solver = cls._idle.pop()
         except IndexError:
             return None
-        # Well before it would give up, so that it cannot do so while the cluster is fetched.
-        if solver._process.poll() is None and time.monotonic() - solver._rested < IDLE_SECONDS - 60:
+        if solver._process.poll() is None:
             return solver
         solver._end()
         return None
@@ -91,10 +89,17 @@ class _Solver:
         self.connection.close()
 
 
+def stand_by() -> None:
+    """Have a solver ready for the next plan: loading one takes longer than a small plan does."""
+    if not _Solver._idle and not _busy:
+        _Solver._idle.append(_Solver())
+
+
 def solve(plan_id: str) -> None:
     """If no solver is free, the sweep asks again."""
     if not _turns.acquire(blocking=False):
         return
+    _busy.append(plan_id)
     try:
         now, planning = timezone.now(), Plan.objects.filter(pk=plan_id, state=Plan.State.PLANNING)
         taken = planning.filter(lease_until__lte=now).update(
@@ -103,6 +108,7 @@ def solve(plan_id: str) -> None:
         if taken and (plan := planning.first()):
             _attempt(plan)
     finally:
+        _busy.remove(plan_id)
         _turns.release()
 
 
