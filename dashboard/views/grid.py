@@ -16,9 +16,9 @@ _IMPORT = re.compile(r'^(?:import .*|}) from "(.+)";$', re.MULTILINE)
 
 
 @cache
-def _modules() -> list[str]:
-    """All that the page imports. Told at once, a browser saves a round trip for each level."""
-    found = [_STATIC / "js/grid/main.js"]
+def _modules(entry: str) -> list[str]:
+    """All that a script imports. Told at once, a browser saves a round trip for each level."""
+    found = [_STATIC / entry]
     for module in found:
         for name in _IMPORT.findall(module.read_text(encoding="utf-8")):
             if (imported := (module.parent / name).resolve()) not in found:
@@ -39,11 +39,13 @@ def home(request: Request) -> HttpResponse:
 def grid(request: Request, cluster: str) -> HttpResponse:
     if cluster not in clusters.names():
         raise Http404
+    feed = _modules("js/grid/live.js")
     context = {
         "cluster": cluster,
         "changes_nodes": request.auth.can(Role.OPERATOR, cluster),
         "sets_lines": request.auth.can(Role.ADMIN, cluster),
         "lines": clusters.lines(cluster).percents,
-        "modules": _modules(),
+        "feed_modules": feed,
+        "modules": [each for each in _modules("js/grid/main.js") if each not in feed],
     }
     return render(request, "grid.html", context)

@@ -5,9 +5,9 @@ import { watchDrags } from "./drag.js";
 import { fetchFit } from "./fit.js";
 import { watchHover } from "./hover.js";
 import { watchKeys } from "./keys.js";
+import { tools } from "./later.js";
 import { CARDS } from "./layout.js";
 import { Sheet } from "./sheet.js";
-import { chooseTarget } from "./targets.js";
 import { Tray } from "./tray.js";
 
 /** @import { Pod } from "../feed/model.js" */
@@ -44,6 +44,8 @@ export class Grid {
   /** @param {Pod} pod */
   async moveTo(pod) {
     const asked = this.judge(pod);
+    asked.catch(() => {}); // The dialog shows why, once it has loaded.
+    const { chooseTarget } = await tools();
     const target = await chooseTarget(this.scene, pod, asked);
     if (target) this.drop(pod, target, await asked);
   }

@@ -58,6 +58,7 @@ export function watchHealth(scene, connection) {
 
   let shown = "";
   async function askStatus() {
+    await scene.drawn;
     if (connection.status.state !== "live" || document.hidden) return;
     // Where the request fails, the stale banner has more to say than its error would.
     const status = await get(clusterPath(scene.cluster, "status")).catch(

@@ -22,7 +22,14 @@ const TANK = { least: 168, most: 300 };
 /** @typedef {{title: string | null, nodes: Node[]}} Group */
 /** @typedef {{top: number, height: number, group: Group, nodes: Node[] | null}} Row */
 
-export const byName = new Intl.Collator("en", { numeric: true }).compare;
+/** @param {string} name */
+const padded = (name) => name.toLowerCase().replace(/\d+/g, (digits) => digits.padStart(20, "0"));
+
+/** node-2 before node-10. @type {(a: string, b: string) => number} */
+export function byName(a, b) {
+  const [first, second] = [padded(a), padded(b)];
+  return first < second ? -1 : Number(first > second);
+}
 
 /**
  * @param {Node[]} nodes in the order of their names

@@ -1,8 +1,8 @@
 /** The target and alarm lines: the cluster's, which an admin sets, or this view's own. */
 
 import { clusterPath, explain, get, request } from "../ui/api.js";
-import { openDialog } from "../ui/dialog.js";
 import { byId, el } from "../ui/dom.js";
+import { tools } from "./later.js";
 
 /** @import { Connection } from "../feed/connection.js" */
 /** @import { Scene } from "./scene.js" */
@@ -22,7 +22,9 @@ export function watchLines(scene, connection) {
   scene.subscribe(({ before }) => before && show());
   // After a failure, the next connection asks again.
   const refresh = () =>
-    get(clusterPath(scene.cluster, "lines")).then((lines) => scene.followLines(lines), explain);
+    scene.drawn
+      .then(() => get(clusterPath(scene.cluster, "lines")))
+      .then((lines) => scene.followLines(lines), explain);
   connection.onNotice("lines", refresh);
   connection.onNotice("resync", refresh);
   button.addEventListener("click", () => setLines(scene, settable !== undefined));
@@ -32,7 +34,8 @@ export function watchLines(scene, connection) {
  * @param {Scene} scene
  * @param {boolean} settable whether the user may set the cluster's
  */
-function setLines(scene, settable) {
+async function setLines(scene, settable) {
+  const { openDialog } = await tools();
   const input = (/** @type {number} */ value) =>
     el("input", { type: "number", min: 1, max: 100, required: true, value, oninput: check });
   const [target, alarm] = [input(scene.view.target), input(scene.view.alarm)];

@@ -1,13 +1,12 @@
 /** The grid page, put together. */
 
 import { Store } from "../feed/store.js";
-import { editResources } from "../slots/resources.js";
 import { byId } from "../ui/dom.js";
 import { Grid } from "./grid.js";
 import { watchHealth } from "./health.js";
+import { tools } from "./later.js";
 import { watchLines } from "./lines.js";
 import { cluster, connection, store } from "./live.js";
-import { confirmMove } from "./move.js";
 import { Operations } from "./operations.js";
 import { watchSide } from "./panels/side.js";
 import { Scene } from "./scene.js";
@@ -16,11 +15,15 @@ import { watchToolbar } from "./toolbar.js";
 
 const scene = new Scene(cluster, new Store());
 const operations = new Operations(scene, connection);
-const grid = new Grid(scene, ({ namespace, name, node }, target, { uid }) =>
+const planShown = () => new URLSearchParams(location.search).get("plan");
+const grid = new Grid(scene, async ({ namespace, name, node }, target, { uid }) => {
+  const { confirmMove } = await tools();
+  // The Back button can lead to a draft before its code has loaded.
+  if (planShown() === "draft") return;
   operations.follow(
     confirmMove(cluster, { kind: "move", namespace, pod: name, uid, target }, node),
-  ),
-);
+  );
+});
 
 // The snapshot can be a little old, with batches behind it. Drawn before those, the cards would
 // open with holes where pods have left.
@@ -28,16 +31,20 @@ let drawing = false;
 connection.onStatus(async ({ state }) => {
   if (state === "connecting" || drawing) return;
   drawing = true;
+  // Under a plan, the live cluster would take drags meant for the draft, and shift as the panel opens.
+  if (planShown()) await tools();
   scene.draw(store);
-  // Plans are a fifth of the page's code, and the first picture needs none of it.
-  const { PlanPanel } = await import("../plans/panel.js");
+  if (!planShown()) await scene.drawn;
+  const { PlanPanel } = await tools();
   new PlanPanel(grid, store).follow();
   byId("plan-button", HTMLButtonElement).disabled = false;
 });
-byId("sheet").addEventListener("click", ({ target }) => {
+byId("sheet").addEventListener("click", async ({ target }) => {
   const node =
     target instanceof Element && target.closest("[data-edit]")?.getAttribute("data-edit");
-  if (node) operations.follow(editResources(cluster, node));
+  if (node && planShown() !== "draft") {
+    operations.follow((await tools()).editResources(cluster, node));
+  }
 });
 watchToolbar(grid);
 watchLines(scene, connection);

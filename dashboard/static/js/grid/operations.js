@@ -1,11 +1,10 @@
 /** The cluster's recent operations, kept current, and their traces on the tiles. */
 
 import { clusterPath, explain, get, post } from "../ui/api.js";
-import { confirmOperation } from "../ui/confirm.js";
 import { byId, el } from "../ui/dom.js";
 import { toast } from "../ui/toast.js";
+import { tools } from "./later.js";
 import { morph } from "./morph.js";
-import { confirmMove } from "./move.js";
 
 /** @import { Connection } from "../feed/connection.js" */
 /** @import { Operation } from "../ui/confirm.js" */
@@ -73,9 +72,10 @@ export class Operations {
   }
 
   /** @param {Operation} operation */
-  reverse({ kind, reverse, result, node, summary }) {
+  async reverse({ kind, reverse, result, node, summary }) {
     if (!reverse) return;
     const { cluster } = this.#scene;
+    const { confirmMove, confirmOperation } = await tools();
     this.follow(
       kind === "move"
         ? confirmMove(cluster, reverse, result.node ?? node)
@@ -84,6 +84,7 @@ export class Operations {
   }
 
   async #fetch() {
+    await this.#scene.drawn;
     const path = clusterPath(this.#scene.cluster, "operations");
     try {
       const pages = await Promise.all([get(path), get(path, { active: true })]);

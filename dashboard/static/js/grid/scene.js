@@ -61,6 +61,14 @@ export class Scene {
     this.store = store;
     this.search = new Search(store, this.view);
     this.colours = new Colours(store);
+    /** Whatever else the page fetches waits for this, so as not to hold up the first picture. */
+    this.drawn = new Promise((resolve) => {
+      const stop = () => this.#listeners.delete(check);
+      /** @type {() => unknown} */
+      const check = () =>
+        this.store.loaded && stop() && requestAnimationFrame(() => setTimeout(resolve));
+      this.subscribe(check);
+    });
     this.draw(store);
     addEventListener("popstate", () => {
       clearTimeout(this.#urlTimer);

@@ -187,19 +187,21 @@ export class Sheet {
   #schedule() {
     this.#frame ||= requestAnimationFrame(() => {
       this.#frame = 0;
-      const deadline =
-        performance.now() + BUDGET_MS[this.#scene.inGesture ? "inGesture" : "atRest"];
+      // The first picture comes in one frame, and has only what is in the window.
+      const first = this.#pieces.size === 0;
+      const budget = first ? Infinity : BUDGET_MS[this.#scene.inGesture ? "inGesture" : "atRest"];
+      const deadline = performance.now() + budget;
       const due = this.#rearrange && !this.#pinned;
       if (this.#rearrange === "now" || (due && !this.#scene.inGesture)) this.#arrange();
       else if (due) this.#schedule();
-      this.#mount();
+      this.#mount(first ? 0 : OVERSCAN);
       for (const piece of this.#stale) {
         const began = performance.now();
         this.#paint(piece);
         // The next piece will take about as long as this one did.
         if (2 * performance.now() - began > deadline) break;
       }
-      if (this.#stale.size) this.#schedule();
+      if (this.#stale.size || (first && this.#pieces.size)) this.#schedule();
       this.element.ariaBusy = String(this.#stale.size > 0 || !this.#scene.store.loaded);
     });
   }
@@ -241,10 +243,10 @@ export class Sheet {
   }
 
   /** Makes the pieces of the rows near the window, and drops the rest. */
-  #mount() {
+  #mount(overscan = OVERSCAN) {
     const { layout, scrollTop } = this;
-    const first = layout.rowAt(scrollTop - OVERSCAN);
-    const last = layout.rowAt(scrollTop + this.box.height + OVERSCAN);
+    const first = layout.rowAt(scrollTop - overscan);
+    const last = layout.rowAt(scrollTop + this.box.height + overscan);
     if (this.#mounted === `${first} ${last}`) return;
     this.#mounted = `${first} ${last}`;
 

@@ -1,7 +1,7 @@
 /** The strip that sums up the cluster, and the key to the colours. */
 
 import { byId, el } from "../ui/dom.js";
-import { count } from "../ui/format.js";
+import { count, whole } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { concerns } from "./attention.js";
 import { LINED, total } from "./load.js";
@@ -68,9 +68,7 @@ function paintAttention(scene) {
   const found = concerns(scene);
   const badges = /** @type {const} */ (["bad", "warn"]).map((tone) => {
     const items = found.reduce((sum, one) => sum + (one.tone === tone ? one.items.length : 0), 0);
-    return (
-      items > 0 && el("span", { class: `badge ${tone}` }, icon(tone), items.toLocaleString("en"))
-    );
+    return items > 0 && el("span", { class: `badge ${tone}` }, icon(tone), whole(items));
   });
   morph(byId("attention-count"), badges);
 }

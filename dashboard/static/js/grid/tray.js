@@ -1,6 +1,7 @@
 /** Pods that have no node yet. */
 
 import { byId } from "../ui/dom.js";
+import { whole } from "../ui/format.js";
 import { Tile } from "./tile.js";
 
 const SHOWN = 40;
@@ -51,6 +52,6 @@ export class Tray {
     const first = this.#shelf.querySelector("button");
     if (first && !this.#shelf.querySelector("[tabindex='0']")) first.tabIndex = 0;
     const cut = pending.size > this.#tiles.size ? `${this.#tiles.size} of ` : "";
-    byId("pending-count").textContent = loaded ? `${cut}${pending.size.toLocaleString("en")}` : "–";
+    byId("pending-count").textContent = loaded ? `${cut}${whole(pending.size)}` : "–";
   }
 }

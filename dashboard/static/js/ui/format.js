@@ -1,12 +1,13 @@
 /** Quantities and times in the operator's words. Amounts are as the API gives them. */
 
 const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
-const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
-const tenths = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
-const hundredths = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
+
+/** "1,200". Not by Intl, whose first use would be a twentieth of the page's load. @param {number} value */
+export const whole = (value) => String(Math.round(value)).replace(/\B(?=(\d{3})+$)/g, ",");
 
 /** @param {number} value */
-const figure = (value) => (value >= 100 ? whole : value >= 10 ? tenths : hundredths).format(value);
+const figure = (value) =>
+  value >= 100 ? whole(value) : String(Number(value.toFixed(value >= 10 ? 1 : 2)));
 
 /** @param {string} resource */
 const isBytes = (resource) =>
@@ -28,7 +29,7 @@ export function quantity(resource, amount) {
   if (resource === "cpu") {
     return amount > 0 && amount < 1000 ? `${amount}m CPU` : `${figure(amount / 1000)} CPU`;
   }
-  if (!isBytes(resource)) return whole.format(amount);
+  if (!isBytes(resource)) return whole(amount);
   const scale = byteScale(amount);
   return `${figure(amount / 1024 ** scale)} ${BYTE_UNITS[scale]}`;
 }
@@ -55,7 +56,7 @@ export const percent = (share) => `${Math.round(share * 100)}%`;
  * @param {number} amount
  * @param {string} noun
  */
-export const count = (amount, noun) => `${whole.format(amount)} ${noun}${amount === 1 ? "" : "s"}`;
+export const count = (amount, noun) => `${whole(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 
 /**
  * "0.4 s", "12 s", "3 min 5 s", "2 h 10 min", "4 d".

@@ -1,23 +1,24 @@
 /** The side panel: it shows whatever the view's `show` names. */
 
 import { byId } from "../../ui/dom.js";
+import { tools } from "../later.js";
 import { morph } from "../morph.js";
-import { attentionPanel } from "./attention.js";
-import { nodePanel } from "./node.js";
-import { operationsPanel } from "./operations.js";
-import { podPanel } from "./pod.js";
-import { workloadPanel } from "./workload.js";
 
 /** @import { Context, Panel } from "./parts.js" */
 
-/** @type {Map<string, (context: Context, id: string) => Panel>} */
-const PANELS = new Map([
-  ["attention", attentionPanel],
-  ["node", nodePanel],
-  ["operations", operationsPanel],
-  ["pod", podPanel],
-  ["workload", workloadPanel],
-]);
+/** @typedef {Map<string, (context: Context, id: string) => Panel>} Panels */
+
+/** @returns {Promise<Panels>} */
+async function loadPanels() {
+  const loaded = await tools();
+  return new Map([
+    ["attention", loaded.attentionPanel],
+    ["node", loaded.nodePanel],
+    ["operations", loaded.operationsPanel],
+    ["pod", loaded.podPanel],
+    ["workload", loaded.workloadPanel],
+  ]);
+}
 
 /** Events and usage are not in the feed. The metrics API samples every 15 s at best. */
 const REFRESH_MS = 15_000;
@@ -36,6 +37,8 @@ export function watchSide(context, connection) {
   const body = byId("side-body");
   /** @type {Panel | undefined} */
   let panel;
+  /** @type {Panels | undefined} */
+  let panels;
   let shown = "";
   /** @type {string | undefined} */
   let version;
@@ -44,8 +47,11 @@ export function watchSide(context, connection) {
   let opener = null;
   let stillUntil = 0;
 
-  function paint() {
-    if (scene.view.show !== shown && scene.store.loaded) open();
+  async function paint() {
+    if (scene.view.show !== shown && scene.store.loaded) {
+      panels ??= await loadPanels();
+      if (scene.view.show !== shown) open();
+    }
     if (!panel || document.hidden) return;
     if (panel.version?.() !== version || performance.now() >= refreshAt) {
       version = panel.version?.();
@@ -60,7 +66,7 @@ export function watchSide(context, connection) {
     shown = scene.view.show;
     const [kind = "", ...rest] = shown.split("/");
     const id = rest.join("/");
-    panel = PANELS.get(kind)?.(context, id);
+    panel = panels?.get(kind)?.(context, id);
     refreshAt = stillUntil = 0;
     side.hidden = !panel;
     body.replaceChildren();
@@ -80,13 +86,13 @@ export function watchSide(context, connection) {
     (opener?.isConnected ? opener : grid.sheet.element).focus({ preventScroll: true });
   }
 
-  addEventListener("click", ({ target }) => {
+  addEventListener("click", async ({ target }) => {
     const control = target instanceof Element && target.closest("[data-show], [data-pod]");
     if (!(control instanceof HTMLElement)) return;
     if (control.ariaExpanded === "true") return close();
     opener = side.contains(control) ? null : control;
     scene.choose({ show: control.dataset.show ?? `pod/${control.dataset.pod}` }, { step: true });
-    paint();
+    await paint();
     side.focus({ preventScroll: true });
   });
   addEventListener("pointermove", ({ target }) => {
