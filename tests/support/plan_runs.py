@@ -62,6 +62,7 @@ class MirrorRun:
                 "cluster": "test",
                 "kind": self.proposal.steps[number - 1].kind,
                 "parent": self.operation,
+                "request": {},
                 "state": state,
                 "result": result,
             },

@@ -1,4 +1,4 @@
-"""What a run has made of the pods that it moved. A move gives a pod a new UID, and most a new name."""
+"""What a run has made of the pods that it moved, which have new UIDs and mostly new names."""
 
 from typing import Any, NamedTuple
 
