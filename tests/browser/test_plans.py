@@ -1,6 +1,7 @@
 """Plans on the grid: stating a goal, the preview, a draft, and a run."""
 
 import re
+from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect
@@ -9,8 +10,10 @@ from tests.browser.grid_page import name_of
 from tests.support.chromium import serious_axe_findings
 from tests.support.layouts import BIG, Layout
 from tests.support.planning import Planner
+from tests.support.waiting import until
 
 SLOT = "example.com/draft"
+TWO_FRAMES = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
 
 
 @pytest.fixture
@@ -20,6 +23,24 @@ def panel(page):
 
 def press(where, name):
     where.get_by_role("button", name=name, exact=True).click()
+
+
+@contextmanager
+def held(page, pattern):
+    """Keeps the requests that match from the server until the block ends."""
+    requests, holding = [], True
+    page.route(
+        re.compile(pattern), lambda route: requests.append(route) if holding else route.continue_()
+    )
+    yield requests
+    holding = False
+    for route in requests:
+        route.continue_()
+
+
+def wait_for(page, requests, count):
+    """Playwright calls a route's handler only during a call of its own."""
+    until(lambda: page.evaluate("true") and len(requests) == count)
 
 
 def expect_counts(grid, counts):
@@ -49,10 +70,16 @@ def test_a_balance_is_previewed_narrowed_run_and_reversed(grid, page, panel, sta
     press(page, "Before")
     expect_counts(grid, {a: 4, b: 0})
 
-    spared = steps.first.get_attribute("data-step-pod")
-    steps.first.get_by_role("button", name="Leave out").click()
-    expect(panel.get_by_role("button", name=f"Take back {spared}")).to_be_visible()
-    expect(panel.locator(f'[data-step-pod="{spared}"]')).to_have_count(0)
+    spared = [step.get_attribute("data-step-pod") for step in steps.all()]
+    with page.expect_request(re.compile("/cancel$")), held(page, "/plans$") as requests:
+        for step in steps.all():
+            step.get_by_role("button", name="Leave out").click()
+        wait_for(page, requests, 2)
+        requests.pop().continue_()  # The first answer comes last, and its plan is cancelled.
+        expect(panel.get_by_role("button", name="Take back")).to_have_count(2)
+    for pod in spared:
+        expect(panel.get_by_role("button", name=f"Take back {pod}")).to_be_visible()
+        expect(panel.locator(f'[data-step-pod="{pod}"]')).to_have_count(0)
     assert yard.counts() == {a: 4}
 
     press(panel, "Run…")
@@ -79,10 +106,16 @@ def test_drags_and_slot_edits_pile_up_in_a_draft_and_run_together(grid, page, pa
     a, b, c = layout.app("db", [0, 1, 0], **BIG).build(yard).values()
     web, db = (name_of(yard.pods(app)[0]) for app in ("web", "db"))
     Planner(stack, yard).catch_up()
-    grid.open(plan="draft")
-    expect(page.locator("#plan-button")).to_be_enabled()  # Until then, a drop is a real move's.
-    grid.drag(db, c)
-    expect_counts(grid, {b: 0, c: 1})
+    with held(page, "plans/panel") as requests:
+        page.goto(f"{grid.path}?plan=draft&only=true&q={yard.namespace}", wait_until="commit")
+        wait_for(page, requests, 1)
+        page.evaluate(TWO_FRAMES)
+        assert grid.cards.count() == 0  # A drop on one would be a real move's.
+    expect(grid.sheet).to_have_attribute("aria-busy", "false")
+    with held(page, "drafts/previews"):
+        grid.drag(db, c)
+        assert db in page.evaluate("JSON.stringify(sessionStorage)")
+        expect_counts(grid, {b: 0, c: 1})
     grid.lift(web)
     expect(grid.card(b)).to_have_class(re.compile(r"\bfits\b"))
     expect(grid.card(c)).to_have_class(re.compile(r"\bblocked\b"))
@@ -92,18 +125,38 @@ def test_drags_and_slot_edits_pile_up_in_a_draft_and_run_together(grid, page, pa
     grid.dialog.get_by_label("Slot", exact=True).fill(SLOT)
     grid.dialog.get_by_label("Count").fill("3")
     press(grid.dialog, "Add to draft")
-    expect(page.get_by_role("button", name="Add to draft")).to_be_hidden()
     page.reload()
     expect(grid.figure(a, SLOT)).to_have_text("0 / 3")
     expect_counts(grid, {a: 0, b: 1, c: 1})
     assert yard.counts() == {a: 1, b: 1}
 
     press(panel, "Review")
+    expect(panel.get_by_role("button", name="Run…")).to_be_visible()
+    page.reload()
     press(panel, "Run…")
     press(grid.dialog, "Run plan")
     expect(panel.get_by_role("button", name="Done")).to_be_visible(timeout=90_000)
     assert (yard.counts("web"), yard.counts("db")) == ({b: 1}, {c: 1})
     assert yard.get_node(a)["status"]["allocatable"][SLOT] == "3"
+    assert db not in page.evaluate("JSON.stringify(sessionStorage)")
+
+
+def test_a_reverse_keeps_its_uncordon_as_a_draft(grid, page, panel, stack, yard):
+    a, _ = yard.nodes(2)
+    planner = Planner(stack, yard)
+    run = planner.run_plan(planner.solve("drain", nodes=[a]))
+    grid.open(plan=planner.reverse(run["id"])["id"])
+    press(panel, "Edit as a draft")
+    expect(panel.locator(".draft li")).to_have_text([f"Uncordon {a}"])
+    press(panel, "Review")
+    expect(panel.locator("ol.plan-steps li")).to_contain_text([f"Uncordon {a}"])
+
+    press(panel, "Edit as a draft")
+    with page.expect_request(re.compile("/cancel$")), held(page, "/plans$") as requests:
+        press(panel, "Review")
+        wait_for(page, requests, 1)
+        press(panel, f"Remove the uncordon of {a}")
+    expect(panel).to_contain_text("Nothing in the draft yet")
 
 
 def test_the_forms_of_a_drain_and_a_spread_give_their_goals(grid, page, panel, stack, yard):

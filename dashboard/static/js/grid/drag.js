@@ -42,6 +42,7 @@ export function watchDrags(grid) {
 class Drag {
   #grid;
   #pod;
+  #judge;
   #asked;
   #dock = byId("dock");
   #ghost = el("div", { "aria-hidden": "true" });
@@ -67,6 +68,7 @@ class Drag {
     this.#grid = grid;
     this.#pod = pod;
     this.#lifted = { pod, fit: null };
+    this.#judge = grid.judge;
     // Asked at the press, so that the answer is there by the time the tile moves.
     this.#asked = grid.judge(pod).catch(explain);
     grid.pin({ node: pod.node, tile: pod.key });
@@ -116,12 +118,16 @@ class Drag {
     tooltip.hide();
     sheet.ring(undefined);
     scene.redraw({ all: true });
-    if (!target || target === this.#pod.node) return;
+    // A draft or a preview that has opened or closed since the press would get another's drop.
+    const meant = () => this.#grid.judge === this.#judge;
+    if (!target || target === this.#pod.node || !meant()) return;
+    const settle = this.#grid.sketch?.(this.#pod, target);
     const fit = await this.#asked;
+    settle?.(fit);
     if (typeof fit === "string") toast("bad", fit);
     else if (!fit.movable)
       toast("warn", fit.reasons.map(({ message }) => sentence(message)).join(" "));
-    else this.#grid.drop(this.#pod, target, fit);
+    else if (!settle && meant()) this.#grid.drop(this.#pod, target, fit);
   }
 
   /** @param {Fit | string} fit a string says why there is none */

@@ -27,6 +27,11 @@ export class Grid {
     this.drop = drop;
     /** Where the verdicts come from. Like `drop`, it is replaced along with the scene's store. */
     this.judge = (/** @type {Pod} */ pod) => fetchFit(scene, pod);
+    /**
+     * In a draft, takes a drag's drop in place of `drop`, and its verdict once that has come.
+     * @type {((pod: Pod, target: string) => (fit: Fit | string) => void) | null}
+     */
+    this.sketch = null;
     this.sheet = new Sheet(byId("sheet"), scene);
     this.tray = new Tray(scene);
     watchHover(scene, this.sheet, (pinned) => this.pin(pinned));

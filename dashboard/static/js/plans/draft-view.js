@@ -14,7 +14,7 @@ import { action, podName, route } from "./steps.js";
  * @param {Scene} scene
  * @param {Store} live
  */
-export function draftView({ contents: { moves, slots, carry, carried } }, scene, live) {
+export function draftView({ contents: { moves, slots, cordons, carry, carried } }, scene, live) {
   /** @type {(act: string, id: string, what: string) => HTMLElement} */
   const remove = (act, id, what) =>
     el(
@@ -61,6 +61,14 @@ export function draftView({ contents: { moves, slots, carry, carried } }, scene,
           ),
         ),
         remove("drop-slot", String(at), `the change of ${resource} on ${node}`),
+      ),
+    ),
+    ...cordons.map(({ node, cordoned }) =>
+      el(
+        "li",
+        {},
+        el("div", {}, el("b", {}, `${cordoned ? "Cordon" : "Uncordon"} ${node}`)),
+        remove("drop-cordon", node, `the ${cordoned ? "cordon" : "uncordon"} of ${node}`),
       ),
     ),
   ];

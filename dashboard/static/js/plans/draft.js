@@ -20,18 +20,22 @@ import { podKey } from "./shapes.js";
  * @typedef {object} Contents
  * @property {{namespace: string, pod: string, uid: string, target: string, doubt: string}[]} moves
  * @property {Edits["slots"]} slots each is the count at the end, whatever is carried
+ * @property {{node: string, cordoned: boolean}[]} cordons from a plan that was made a draft
  * @property {string[]} carried the slots that can go along with pods, as the server last said
  * @property {boolean} carry
+ * @property {string} reviewed the plan that was made of it as it is now, whose run uses it up
  */
 
 /** @returns {Contents} */
-const empty = () => ({ moves: [], slots: [], carried: [], carry: true });
+const empty = () => ({ moves: [], slots: [], cordons: [], carried: [], carry: true, reviewed: "" });
 
 export class Draft {
   #scene;
   #live;
   #changed;
   #storage;
+  /** Counts the user's changes. */
+  revision = 0;
 
   /**
    * It outlasts a reload, but not its tab.
@@ -50,6 +54,12 @@ export class Draft {
 
   /** @param {Partial<Contents>} changes */
   change(changes) {
+    this.revision += 1;
+    this.note({ ...changes, reviewed: "" });
+  }
+
+  /** Keeps what the server has said about it. @param {Partial<Contents>} changes */
+  note(changes) {
     Object.assign(this.contents, changes);
     sessionStorage.setItem(this.#storage, JSON.stringify(this.contents));
     this.#changed();
@@ -61,15 +71,15 @@ export class Draft {
 
   /** @returns {Goal} */
   goal() {
-    const { moves, slots, carry } = this.contents;
+    const { moves, slots, cordons, carry } = this.contents;
     const { target, alarm } = this.#scene.view;
     const edits = moves.map(({ doubt: _, ...move }) => move);
-    return { goal: "by-hand", moves: edits, slots, carry_slots: carry, target, alarm };
+    return { goal: "by-hand", moves: edits, slots, cordons, carry_slots: carry, target, alarm };
   }
 
   /** @returns {Edits} */
   edits() {
-    const { moves, slots, carry, carried } = this.contents;
+    const { moves, slots, cordons, carry, carried } = this.contents;
     const { nodes, pods } = this.#live;
     /** @type {Map<string, Edits["slots"][number]>} */
     const counts = new Map();
@@ -91,7 +101,7 @@ export class Draft {
     return {
       moves: new Map(moves.map((move) => [podKey(move), move.target])),
       slots: [...counts.values(), ...slots],
-      cordons: new Map(),
+      cordons: new Map(cordons.map(({ node, cordoned }) => [node, cordoned])),
     };
   }
 
@@ -105,18 +115,37 @@ export class Draft {
   }
 
   /**
-   * A drop that does not fit is kept too: in a swap, the room comes with a later drag.
+   * Takes a drop at once, so that a reload, a review or the next drag has it while its verdict is
+   * on the way. One that does not fit is kept too: in a swap, the room comes with a later drag.
    * @param {Pod} pod
    * @param {string} target
-   * @param {Fit} fit
+   * @returns {(fit: Fit | string) => void} takes the verdict, or the reason that there is none
    */
-  drop({ key, namespace, name }, target, { uid, node: home, verdicts }) {
-    const verdict = verdicts.get(target);
-    const doubt =
-      verdict && verdict.verdict !== "fits" ? (findings(verdict)[0]?.message ?? "") : "";
-    const moves = this.contents.moves.filter((move) => podKey(move) !== key);
-    if (target !== home) moves.push({ namespace, pod: name, uid, target, doubt });
-    this.change({ moves });
+  sketch({ key, namespace, name }, target) {
+    const others = () => this.contents.moves.filter((each) => podKey(each) !== key);
+    const earlier = this.contents.moves.filter((each) => podKey(each) === key);
+    const move = { namespace, pod: name, uid: "", target, doubt: "" };
+    const home = target === this.#live.pods.get(key)?.node;
+    this.change({ moves: home ? others() : [...others(), move] });
+    return (fit) => {
+      if (!this.contents.moves.includes(move)) return;
+      if (typeof fit === "string" || !fit.movable) {
+        return this.change({ moves: [...others(), ...earlier] });
+      }
+      const verdict = fit.verdicts.get(target);
+      move.uid = fit.uid;
+      if (verdict && verdict.verdict !== "fits") move.doubt = findings(verdict)[0]?.message ?? "";
+      this.note({});
+    };
+  }
+
+  /** Becomes a goal by hand, less the pods that were left out of it. @param {Goal} goal */
+  adopt({ moves, slots, cordons, exclude, carry_slots: carry }) {
+    const doubts = new Map(this.contents.moves.map((m) => [`${podKey(m)} ${m.target}`, m.doubt]));
+    const kept = /** @type {Contents["moves"]} */ (moves)
+      .filter((move) => !exclude.includes(podKey(move)))
+      .map((move) => ({ ...move, doubt: doubts.get(`${podKey(move)} ${move.target}`) ?? "" }));
+    this.change({ moves: kept, slots, cordons, carry });
   }
 
   /** @param {string} [chosen] a node */

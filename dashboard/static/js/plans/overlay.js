@@ -15,7 +15,7 @@ import { Projection } from "./projection.js";
  * @property {Arrow[]} arrows
  * @property {() => Edits} [edits] without them the grid stays live, and only gains the arrows
  * @property {string} [title]
- * @property {Pick<Grid, "drop" | "judge">} [hands] what a drag does meanwhile
+ * @property {Pick<Grid, "drop" | "judge" | "sketch">} [hands] what a drag does meanwhile
  */
 
 /** A projection copies the cluster's index of pods, which is too much to do for every batch. */
@@ -38,7 +38,7 @@ export class Overlay {
   constructor(grid, live) {
     this.#grid = grid;
     this.#live = live;
-    this.#liveHands = { drop: grid.drop, judge: grid.judge };
+    this.#liveHands = { drop: grid.drop, judge: grid.judge, sketch: null };
     this.#projection = new Projection(live);
     this.arrows = new Arrows(grid.sheet);
     live.subscribe(() => this.#showing?.edits && this.#later());

@@ -25,6 +25,7 @@ const RUNNING_MS = 1000;
 /** A drag on a preview would be judged against one cluster and shown on another. */
 const NO_HANDS = {
   drop: () => {},
+  sketch: null,
   judge: async () => ({
     uid: "",
     node: null,
@@ -43,6 +44,8 @@ export class PlanPanel {
   #live;
   #overlay;
   #draft;
+  /** @type {Pick<Grid, "drop" | "judge" | "sketch">} */
+  #draftHands;
   #element = byId("plan");
   /** "", "new", "draft" or a plan's id. */
   #showing = "";
@@ -50,8 +53,8 @@ export class PlanPanel {
   #plan = null;
   #error = "";
   #allSteps = false;
-  /** The plan that was made from the draft. Running it uses the draft up. */
-  #reviewed = "";
+  /** @type {Goal | null} The latest goal that was sent, until its plan is shown or passed over. */
+  #sent = null;
   #overlaid = "";
   #timer = 0;
   #asked = 0;
@@ -69,6 +72,11 @@ export class PlanPanel {
       live,
       () => this.#showing === "draft" && this.#paintDraft(),
     );
+    this.#draftHands = {
+      judge: (pod) => this.#draft.judge(pod),
+      sketch: (pod, target) => this.#draft.sketch(pod, target),
+      drop: (pod, target, fit) => this.#draft.sketch(pod, target)(fit),
+    };
     // On the way down, so that a card's own button edits the draft and not the cluster.
     addEventListener("click", (event) => this.#clicked(event), { capture: true });
     addEventListener("popstate", () => this.follow());
@@ -108,7 +116,7 @@ export class PlanPanel {
     clearTimeout(this.#timer);
     this.#asked += 1;
     this.#showing = what;
-    this.#plan = null;
+    this.#plan = this.#sent = null;
     this.#error = this.#overlaid = "";
     this.#allSteps = false;
     this.#element.hidden = !what;
@@ -133,10 +141,22 @@ export class PlanPanel {
 
   /** @param {Goal} goal */
   async #solve(goal) {
-    const { id } = await post(clusterPath(this.#scene.cluster, "plans"), goal);
-    const fromDraft = this.#showing === "draft" || this.#showing === this.#reviewed;
-    this.#reviewed = fromDraft ? id : "";
-    this.#open(id);
+    const draft = this.#draft;
+    const { revision } = draft;
+    const fromDraft = this.#showing === "draft" || this.#showing === draft.contents.reviewed;
+    const mine = { ...goal };
+    this.#sent = mine;
+    try {
+      const { id } = await post(clusterPath(this.#scene.cluster, "plans"), goal);
+      if (this.#sent !== mine || (fromDraft && draft.revision !== revision)) {
+        // The user has gone on meanwhile. A refusal only means that it is solved already.
+        return void post(`plans/${id}/cancel`).catch(() => {});
+      }
+      if (fromDraft) draft.note({ reviewed: id });
+      this.#open(id);
+    } finally {
+      if (this.#sent === mine) this.#sent = null;
+    }
   }
 
   async #fetch() {
@@ -190,7 +210,7 @@ export class PlanPanel {
         source: this.#live.pods.get(podKey(move))?.node ?? "",
         target: move.target,
       })),
-      hands: { drop: draft.drop.bind(draft), judge: draft.judge.bind(draft) },
+      hands: this.#draftHands,
     });
     this.#paint(draftView(draft, this.#scene, this.#live));
   }
@@ -241,13 +261,14 @@ export class PlanPanel {
    */
   async #act(act, id) {
     const draft = this.#draft;
-    const { moves, slots, carry } = draft.contents;
+    const { moves, slots, cordons, carry } = draft.contents;
     if (act === "close") this.#open("");
     else if (act === "review") await this.#solve(draft.goal());
     else if (act === "edit-slots") draft.editSlots();
     else if (act === "carry") draft.change({ carry: !carry });
     else if (act === "drop-move") draft.change({ moves: moves.filter((m) => podKey(m) !== id) });
     else if (act === "drop-slot") draft.change({ slots: slots.toSpliced(Number(id), 1) });
+    else if (act === "drop-cordon") draft.change({ cordons: cordons.filter((c) => c.node !== id) });
     else if (act === "discard") {
       draft.clear();
       this.#open("");
@@ -261,16 +282,18 @@ export class PlanPanel {
    */
   async #actOn(plan, act, id) {
     const { goal, operation } = plan;
+    // A second "Leave out" can come before the answer to the first.
+    /** @type {string[]} */
+    const exclude = (this.#sent?.exclude ?? goal.exclude).filter(
+      (/** @type {string} */ key) => key !== id,
+    );
     switch (act) {
       case "again":
         return this.#solve(plan.remainder ?? goal);
       case "leave-out":
-        return this.#solve({ ...goal, exclude: [...goal.exclude, id] });
+        return this.#solve({ ...goal, exclude: [...exclude, id] });
       case "take-in":
-        return this.#solve({
-          ...goal,
-          exclude: goal.exclude.toSpliced(goal.exclude.indexOf(id), 1),
-        });
+        return this.#solve({ ...goal, exclude });
       case "reverse":
         return this.#solve({ goal: "reverse", operation: operation?.id });
       case "edit":
@@ -279,10 +302,9 @@ export class PlanPanel {
         this.#allSteps = true;
         return this.#paintPlan();
       case "run":
-        if ((await confirmRun(this.#scene.cluster, plan)) && plan.id === this.#reviewed) {
-          this.#draft.clear();
-          this.#reviewed = "";
-        }
+        this.#sent = null; // Or its plan would take this one's place, under the dialog.
+        if (!(await confirmRun(this.#scene.cluster, plan))) break;
+        if (plan.id === this.#draft.contents.reviewed) this.#draft.clear();
         break;
       case "stop-solving":
         await post(`plans/${plan.id}/cancel`);
@@ -297,12 +319,9 @@ export class PlanPanel {
   }
 
   /** @param {Plan} plan */
-  #edit({ id, goal }) {
+  #edit({ goal }) {
     if (goal.goal !== "by-hand") return this.#open("new", goal);
-    if (id !== this.#reviewed) {
-      const moves = goal.moves.map((/** @type {object} */ move) => ({ ...move, doubt: "" }));
-      this.#draft.change({ moves, slots: goal.slots, carry: goal.carry_slots });
-    }
+    this.#draft.adopt(goal);
     this.#open("draft");
   }
 }
