@@ -13,6 +13,7 @@ from ninja import Body, Router, Schema, Status
 from dashboard.api.operations import OperationOut, readable_operation
 from dashboard.callers import Request
 from placement.access.grants import Role
+from placement.live import clusters
 from placement.operations import journal
 from placement.operations.models import Plan, State
 from placement.operations.plans import asking, questions, record
@@ -143,6 +144,7 @@ def preview_draft(request: Request, cluster: str, body: DraftQuestion) -> HttpRe
     for namespace in sorted({body.namespace, *goals.subjects(draft)}):
         actor.require(Role.VIEWER, cluster, namespace)
     readable = actor.namespaces(cluster)
+    draft.default_lines(clusters.lines(cluster).percents)
     report = questions.draft_fit.ask(
         cluster,
         draft.model_dump_json(),

@@ -73,9 +73,14 @@ class Limits(_Strict):
 
     @model_validator(mode="after")
     def _lines_in_order(self) -> Self:
-        if self.target > self.alarm:
+        if {"target", "alarm"} <= self.model_fields_set and self.target > self.alarm:
             raise ValueError("The target line cannot be above the alarm line")
         return self
+
+    def default_lines(self, percents: dict[str, int]) -> None:
+        """Take the cluster's lines where the asker gave none."""
+        for name in percents.keys() - self.model_fields_set:
+            setattr(self, name, percents[name])
 
 
 class Balance(Limits):

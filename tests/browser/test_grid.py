@@ -69,6 +69,9 @@ def test_an_admins_lines_reach_open_pages_and_previews_and_a_link_has_its_own(gr
         body = move_body(yard.pods("web")[0], other)
         preview = stack.client().post(f"{stack.cluster_path}/previews", json=body)
         assert "past the alarm line" in preview.text
+        crossed = {"goal": "pack", "target": 60}
+        refused = stack.client().post(f"{stack.cluster_path}/plans", json=crossed)
+        assert "60%, cannot be above the alarm line, 50%" in refused.text
 
         grid.open(alarm=90)
         expect(load).to_have_text("59%past target")

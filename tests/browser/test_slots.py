@@ -97,6 +97,23 @@ def test_the_matrix_shows_a_conflict_applies_edits_together_and_undoes_them(
     slots.reach({first: "2", second: "3"})
 
 
+def test_a_new_resource_that_leaves_no_room_to_roll_gets_its_cure(page, stack, yard, slots):
+    node = yard.node()
+    GridPage(page, stack, yard).open()
+    page.get_by_role("button", name=f"Extended resources of {node}").click()
+    page.get_by_label("Add a resource").fill(slots.name)
+    page.get_by_label("Count", exact=True).fill("1")
+    press(page, "Review changes")
+    press(page, "Apply")
+    slots.reach({node: "1"})
+    yard.deployment("app", spec=rolling(1, 0), resources={slots.name: "1"})
+
+    open_page(page, stack, yard)
+    page.locator(f'[data-workload="{yard.namespace}/app"]').get_by_text("Apply…").click()
+    press(page, "Apply")
+    slots.reach({node: "2"})
+
+
 def test_a_policy_is_added_and_a_file_imported_with_previews(page, stack, yard, slots):
     node = yard.node()
     open_page(page, stack, yard)

@@ -9,6 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from placement.access.actors import Actor, Denied, Role
+from placement.access.errors import Unacceptable
 from placement.live import bus, clusters
 from placement.live.errors import Missing, Unavailable
 from placement.operations import dispatch, journal, kinds
@@ -32,6 +33,11 @@ def ask(cluster: str, actor: Actor, asked: Goal | Reverse) -> Plan:
     reverses = asked.operation if isinstance(asked, Reverse) else None
     goal = _undoing(cluster, actor, asked.operation) if isinstance(asked, Reverse) else asked
     namespaces = _scope(cluster, actor, goal)
+    goal.default_lines(clusters.lines(cluster).percents)
+    if goal.target > goal.alarm:
+        raise Unacceptable(
+            f"The target line, {goal.target:g}%, cannot be above the alarm line, {goal.alarm:g}%."
+        )
     if cause := bus.staleness(cluster):
         raise Unavailable(cause)
     if namespaces is not None:

@@ -40,12 +40,12 @@ export function workloadPanel({ scene }, key) {
         ["Pods", statuses.map(([word, amount]) => `${amount} ${word.toLowerCase()}`).join(", ")],
         ["Each asks for", alike ? listed(first.requests) : "Different amounts"],
       ]),
-      !(first.isDaemon || first.isStatic || kind === "Pod") &&
+      !(first.isStatic || kind === "Pod") &&
         el(
           "div",
           { class: "row" },
-          planButton({ goal: "spread", workload: key }, "Spread…"),
-          kind === "Deployment" &&
+          !first.isDaemon && planButton({ goal: "spread", workload: key }, "Spread…"),
+          ["Deployment", "StatefulSet", "DaemonSet"].includes(kind) &&
             planButton({ goal: "make-room", rollout: key }, "Make room to roll…"),
         ),
       section(
