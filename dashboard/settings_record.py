@@ -10,7 +10,8 @@ from placement.audit.log import record
 from placement.audit.models import Event
 
 ACTION = "change-settings"
-_LEFT_OUT = ("SECRET", "PASSWORD", "TOKEN", "KEY")
+# The data folder can differ between the web processes of one installation.
+_LEFT_OUT = ("SECRET", "PASSWORD", "TOKEN", "KEY", "DATA_DIR")
 
 
 def record_changes() -> None:

@@ -64,8 +64,8 @@ def require(name: str) -> None:
 
 
 def lines(name: str) -> Lines:
-    stored = Cluster.objects.filter(name=name).values("target", "alarm").first()
-    return DEFAULT_LINES.but(**stored or {})
+    stored = Cluster.objects.filter(name=name).values_list("target", "alarm").first()
+    return DEFAULT_LINES.but(*stored or ())
 
 
 def bind(context: str, api: Api) -> Cluster:

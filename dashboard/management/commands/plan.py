@@ -45,6 +45,8 @@ class Command(remote.RemoteCommand):
         goal = {key: options[key] for key in ("goal", *_FIELDS) if options.get(key) is not None}
         asked = self.client.post(self.client.path("plans"), goal)
         plan = self.follow(f"plans/{asked['id']}", lambda now: now["state"] != "planning")
+        if plan["state"] == "ready":
+            self.say(plan["summary"])
         for step in plan["steps"]:
             self.say(f"  {step['number']}. {_describe(step)}")
         for note in (*plan["blockers"], *plan["warnings"]):
