@@ -15,7 +15,7 @@ from placement.operations import fit_report
 router = Router(tags=["fit"])
 
 Percent = Annotated[
-    float | None, Query(gt=0, le=100, description="Per cent of capacity, if not the cluster's line")
+    float | None, Query(ge=1, le=100, description="Per cent of capacity, if not the cluster's line")
 ]
 
 

@@ -10,10 +10,12 @@ import yaml
 from django.conf import settings
 from ninja import Query, Router
 
+from dashboard.api.fit import Percent
 from dashboard.api.problems import Problem
 from dashboard.callers import Request
 from placement.access.grants import Role
 from placement.cluster.selectors import Selector, SelectorError
+from placement.kube import config
 from placement.live import clusters
 from placement.live.models import Cluster
 from placement.operations.names import Name, NamespaceName
@@ -28,7 +30,6 @@ router = Router(tags=["Slots"])
 
 C = "/clusters/{cluster}"
 Json = dict[str, Any]
-Percent = Annotated[float | None, Query(ge=1, le=100)]
 
 
 class GuideIn(pydantic.BaseModel):
@@ -94,10 +95,12 @@ def preview_slotting(request: Request, cluster: str, body: GuideIn) -> Json:
     counts = None if body.counts is None else {node: int(n) for node, n in body.counts.items()}
     seen = guide.ask(cluster, subject, store.managed(cluster), counts, clusters.lines(cluster))
     text = json.dumps(seen.patch)
-    # With the context, so that a shell that points at another cluster does not patch that one.
+    # So that a shell which points at another cluster fails, and does not patch that one. Inside a
+    # cluster there is no kubeconfig to take the name from.
     context = Cluster.objects.get(name=cluster).context
+    chosen = [] if config.runs_in_cluster() else [f"--context={context}"]
     command = [
-        *("kubectl", f"--context={context}", "-n", body.namespace),
+        *("kubectl", *chosen, "-n", body.namespace),
         *("patch", subject.kind.lower(), body.name, "-p", text),
     ]
     return _plain(seen) | {

@@ -146,5 +146,9 @@ class RemoteCommand(VerbCommand):
             self.say(f"  {why}")
         for fact in preview["facts"]:
             self.say(f"  {'Warning: ' * (fact['level'] == 'warning')}{fact['message']}")
-        if not preview["allowed"]:
-            raise CommandError(printable(" ".join(each["message"] for each in preview["refusals"])))
+        require_allowed(preview)
+
+
+def require_allowed(preview: Json) -> None:
+    if not preview["allowed"]:
+        raise CommandError(printable(" ".join(each["message"] for each in preview["refusals"])))

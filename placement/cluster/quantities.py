@@ -8,6 +8,8 @@ from functools import lru_cache
 
 #: Amounts by resource name: CPU in millicores, all else in base units. Shared, so never changed.
 Resources = Mapping[str, int]
+# Of a slot: far more than the pods that any node runs. The API server takes typing slips too.
+MAX_COUNT = 1_000_000
 
 _BINARY: dict[str, int] = {
     f"{letter}i": 1024**power for power, letter in enumerate("KMGTPE", start=1)

@@ -29,7 +29,7 @@ def connect(context: str | None = None, kubeconfig: Kubeconfig = None) -> Api:
 
 
 def current_context(kubeconfig: Kubeconfig = None) -> str:
-    if _runs_in_cluster(kubeconfig):
+    if runs_in_cluster(kubeconfig):
         return IN_CLUSTER
     files = _read(kubeconfig)
     # As in kubectl, the first file that sets it wins. The client library takes the last.
@@ -59,7 +59,7 @@ def _listed(paths: Any) -> str:
     return ", ".join(map(str, paths))
 
 
-def _runs_in_cluster(kubeconfig: Kubeconfig) -> bool:
+def runs_in_cluster(kubeconfig: Kubeconfig = None) -> bool:
     named = kubeconfig or os.environ.get("KUBECONFIG")
     return not named and "KUBERNETES_SERVICE_HOST" in os.environ and not _paths(None)[0].exists()
 
@@ -117,7 +117,7 @@ def _configuration(context: str, kubeconfig: Kubeconfig) -> Any:
 
     configuration = client.Configuration()
     try:
-        if _runs_in_cluster(kubeconfig):  # The context is then only the cluster's name.
+        if runs_in_cluster(kubeconfig):  # The context is then only the cluster's name.
             config.load_incluster_config(configuration)
         else:
             _load_context(_read(kubeconfig), context, configuration)

@@ -2,11 +2,12 @@
 
 from collections import Counter
 
+from placement.cluster.quantities import MAX_COUNT
 from placement.cluster.records import Pod
 from placement.cluster.selectors import Selector
 from placement.planning import ordering
 from placement.planning.aims import require_nodes
-from placement.planning.goals import MOST_COUNT, ByHand
+from placement.planning.goals import ByHand
 from placement.planning.grouping import kept_in_place
 from placement.planning.ordering import Errand
 from placement.planning.stage import Leave, Stage
@@ -21,9 +22,9 @@ def carry_out(stage: Stage, goal: ByHand, leave: Leave) -> list[str]:
     errands, blockers = _errands(stage, goal, leave, chosen)
     counts = {(edit.node, edit.resource): edit.count for edit in goal.slots}
     for (node, resource), count in list(counts.items()):
-        if count and count > MOST_COUNT:
+        if count and count > MAX_COUNT:
             del counts[node, resource]
-            blockers.append(too_high(node, resource, count, MOST_COUNT))
+            blockers.append(too_high(node, resource, count, MAX_COUNT))
     cordons = {edit.node: edit.cordoned for edit in goal.cordons}
     for node, cordoned in cordons.items():
         if not cordoned:
@@ -34,7 +35,7 @@ def carry_out(stage: Stage, goal: ByHand, leave: Leave) -> list[str]:
             carried.update({(target, resource): asked, (pod.node, resource): -asked})
     for (node, resource), count in counts.items():
         has = stage.view.nodes[node].capacity.get(resource, -1)
-        if count is not None and (first := min(count - carried[node, resource], MOST_COUNT)) > has:
+        if count is not None and (first := min(count - carried[node, resource], MAX_COUNT)) > has:
             stage.set_slots(node, resource, first)
     spare = [name for name in sorted(chosen) if not cordons.get(name)]
     for (pod, _), why in ordering.arrange(stage, errands, spare, goal.max_moves):

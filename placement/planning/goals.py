@@ -5,13 +5,12 @@ from uuid import UUID
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 
-from placement.cluster.quantities import is_extended, noun
+from placement.cluster.quantities import MAX_COUNT, is_extended, noun
 from placement.cluster.selectors import Selector, check_key
 from placement.planning.words import listed
 
 MOST_MOVES = 1000
 MOST_NODES = 5000  # Kubernetes' own limit
-MOST_COUNT = 1_000_000  # The most that a `set-resource` takes
 
 _NAME = r"[a-z0-9]([-a-z0-9.]*[a-z0-9])?"
 
@@ -50,7 +49,7 @@ WorkloadKey = Annotated[
     ),
 ]
 SlotName = Annotated[str, AfterValidator(_slot)]
-Count = Annotated[int, Field(ge=0, le=MOST_COUNT)]
+Count = Annotated[int, Field(ge=0, le=MAX_COUNT)]
 Percent = Annotated[float, Field(ge=1, le=100)]
 
 
@@ -130,7 +129,7 @@ class SlotEdit(_Strict):
     node: Name
     resource: SlotName
     #: What the node has at the end, carried slots included. None removes the resource.
-    #: A reverse can ask for any count that a node had. One past MOST_COUNT becomes a blocker.
+    #: A reverse can ask for any count that a node had. One past MAX_COUNT becomes a blocker.
     count: Annotated[int, Field(ge=0, lt=2**63)] | None
 
 

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 from placement.cluster.mirror import View
-from placement.cluster.quantities import noun
+from placement.cluster.quantities import MAX_COUNT, noun
 from placement.cluster.records import Deployment
 from placement.fit.case import Case
 from placement.fit.judging import apply_rules
 from placement.planning import aims, by_hand, linking, rollout_room
 from placement.planning.blockers import Blockers
-from placement.planning.goals import MOST_COUNT, ByHand, Drain, Goal, Pack, Spread, title
+from placement.planning.goals import ByHand, Drain, Goal, Pack, Spread, title
 from placement.planning.proposal import Impossible, Load, Proposal, Step
 from placement.planning.search import Report, Search
 from placement.planning.stage import Conduct, Leave, Stage, strays
@@ -87,8 +87,8 @@ def _require_own_slots(view: View, goal: Goal, leave: Leave) -> None:
 
 def _require_settable(steps: list[Step]) -> None:
     for change in (each for step in steps if step.kind == "set-resource" for each in step.slots):
-        if change.after and change.after > MOST_COUNT:
-            raise Impossible(too_high(change.node, change.resource, change.after, MOST_COUNT))
+        if change.after and change.after > MAX_COUNT:
+            raise Impossible(too_high(change.node, change.resource, change.after, MAX_COUNT))
 
 
 def _real_steps(stage: Stage) -> list[Step]:

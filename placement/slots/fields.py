@@ -5,9 +5,8 @@ from typing import Annotated, Final
 from pydantic import AfterValidator, BeforeValidator
 
 from placement.cluster import quantities, selectors
+from placement.cluster.quantities import MAX_COUNT
 
-# Far more than the pods that any node runs. The API server takes up to 2^63, typing slips too.
-MAX_COUNT = 1_000_000
 #: In place of a count: drop the node's own, so that a policy or the adopted count holds again.
 INHERIT: Final = "inherit"
 #: In place of an expected count: no precondition.

@@ -13,11 +13,11 @@ from msgspec import Struct
 
 from placement.cluster import quantities
 from placement.cluster.mirror import View
+from placement.cluster.quantities import MAX_COUNT
 from placement.cluster.records import DaemonSet, Node, Pod, ReplicaSet, Workload
 from placement.cluster.selectors import Selector
 from placement.fit.verdicts import DEFAULT_LINES
 from placement.planning import rollout
-from placement.slots.fields import MAX_COUNT
 
 DEFAULT_TARGET = round(DEFAULT_LINES.target * 100)
 # The DaemonSet controller lets its pods tolerate a node's own troubles and its cordon.

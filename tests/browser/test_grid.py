@@ -274,6 +274,9 @@ def test_an_outsider_sees_used_room_and_a_revoked_user_nothing(new_page, yard, s
         expect(grid.card(node).get_by_role("button", name="Extended resources")).to_have_count(0)
         grid.drag("mine", node)
         expect(grid.panel).to_be_hidden()
+        grid.card(node).get_by_role("button", name=node).click()
+        expect(grid.panel).to_contain_text("Placement")
+        expect(grid.panel.get_by_role("button", name="Cordon…")).to_have_count(0)
     finally:
         yard.api.delete(theirs, grace=0)
 

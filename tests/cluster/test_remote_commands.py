@@ -89,6 +89,14 @@ def test_a_plan_is_printed_and_then_run(podyard, stack, yard):
     assert f"{here} -> {there}" in podyard(*balance, "--wait")
     assert yard.counts("web") == {here: 1, there: 1}
 
+    yard.pod("lone", node=here)
+    until(lambda: stack.client().get(f"{stack.cluster_path}/pods/{yard.namespace}/lone").is_success)
+    drain = ("plan", "drain", here, "-l", yard.selector, "--wait")
+    with pytest.raises(CommandError, match="--nearest runs"):
+        podyard(*drain)
+    podyard(*drain, "--nearest")
+    assert yard.counts("web") == {there: 2}
+
 
 def test_a_missing_token_a_wrong_one_and_a_server_that_is_away_are_named(podyard, monkeypatch):
     with pytest.raises(CommandError, match="Cannot reach Podyard at"):

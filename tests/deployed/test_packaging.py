@@ -48,7 +48,9 @@ def test_the_chart_renders_the_policy_that_install_applies():
     rendered = chart.render("policy.gateApi=v1beta1")
     wanted = installation.manifests("v1beta1", ("default", "podyard"))
     assert [each for each in wanted if each not in rendered] == []
-    assert not [each for each in chart.render() if each["kind"] == "Secret"]
+    plain = chart.render("settings.PODYARD_ALLOWED_HOSTS=ops.example.com")
+    assert not [each for each in plain if each["kind"] == "Secret"]
+    assert "podyard.default.svc,ops.example.com" in str(plain)
 
 
 def test_the_read_only_variant_installs_and_its_account_reads_from_inside_the_cluster(

@@ -4,7 +4,7 @@ from django.core.management import CommandError, call_command
 from placement.audit.models import Event
 from placement.live import bus, clusters
 from placement.live.models import Cluster
-from placement.operations.models import Operation
+from placement.operations.models import Operation, Plan
 from placement.slots.models import Policy, Resource, Wish
 
 pytestmark = pytest.mark.django_db
@@ -18,6 +18,7 @@ def two_clusters(redis):
         Policy.objects.create(resource=resource, selector="pool=a", position=0, count=5, target=80)
         Wish.objects.create(resource=resource, node="n1", count=3)
         Operation.objects.create(cluster=name, kind="cordon", request={})
+        Plan.objects.create(cluster=name, goal={})
     yield
     bus.withdraw("kept")
 
@@ -27,6 +28,7 @@ def test_a_forgotten_cluster_leaves_only_its_history():
 
     assert {"old", "kept"} & set(clusters.names()) == {"kept"}
     assert list(Resource.objects.values_list("cluster", flat=True)) == ["kept"]
+    assert list(Plan.objects.values_list("cluster", flat=True)) == ["kept"]
     states = dict(Operation.objects.values_list("cluster", "state"))
     assert states == {"old": "failed", "kept": "queued"}
     before = Event.objects.get(action="forget-cluster", cluster="old").document()["before"]
@@ -34,10 +36,14 @@ def test_a_forgotten_cluster_leaves_only_its_history():
     assert before["counts"] == [["n1", "example.com/slot", 3]]
 
 
-def test_a_watched_or_unknown_cluster_is_not_forgotten():
+def test_a_watched_or_unknown_cluster_is_not_forgotten(monkeypatch):
     bus.report("kept", "Cannot reach the API server.")
     with pytest.raises(CommandError, match="kept is being watched"):
         call_command("forget", "kept")
     with pytest.raises(CommandError, match=r"no cluster named 'odl'\. Known: kept, old"):
         call_command("forget", "odl")
+    monkeypatch.setenv("REDIS_URL", "redis://127.0.0.1:1")
+    monkeypatch.setattr(bus, "staleness", lambda _: bus.NO_REDIS)
+    with pytest.raises(CommandError, match="Redis cannot be reached"):
+        call_command("forget", "old")
     assert Cluster.objects.count() == 2

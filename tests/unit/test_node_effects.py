@@ -1,5 +1,6 @@
 from placement.cluster.mirror import Mirror
 from placement.cluster.records import DaemonSet
+from placement.fit.verdicts import DEFAULT_LINES
 from placement.operations.kinds import registry
 from placement.operations.nodes.effects import effects
 from placement.sandbox import manifests
@@ -29,8 +30,8 @@ def test_a_label_says_what_the_policies_would_do_to_the_slots():
     node = records.node("n", labels={"pool": "big"}, resources={SLOT: "5"})
     view = Mirror([node, records.pod("app-1", "n", resources={SLOT: "1"})])
     wishes = Wishes({SLOT: Kept(given={"n"})}, [Rule(SLOT, "pool=big", 5)])
-    lost, surplus = relabelled(view, wishes, "n", {"pool": None})
+    lost, surplus = relabelled(view, wishes, "n", {"pool": None}, DEFAULT_LINES)
     assert f"{SLOT} on n from 5 to none" in lost.message
     assert surplus.rule == "surplus"
-    assert relabelled(view, wishes, "n", {"team": "a"}) == []
+    assert relabelled(view, wishes, "n", {"team": "a"}, DEFAULT_LINES) == []
     assert isinstance(registry["label"], LabelWithSlots)

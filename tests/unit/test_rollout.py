@@ -107,7 +107,7 @@ def test_a_template_that_names_its_slot_only_as_a_limit_is_on_slots():
     asks = {"resources": {"requests": BIG, "limits": {SLOT: "1"}}}
     running = {"container": {"resources": {"requests": BIG | {SLOT: "1"}}}}
     view, app = scene([(4, 5)], container=asks, old=running)
-    (warning,), _ = impact(view, [Change("n0", SLOT, 5, 4)])
+    (warning,), _ = impact(view, [Change("n0", SLOT, 5, 4)], DEFAULT_LINES)
     assert "would deadlock" in warning.message
     assert f"Set {SLOT} to 5 on n0" in warning.message
     assert outlook(view, app, {SLOT}, DEFAULT_LINES).slots == [SLOT]

@@ -5,12 +5,12 @@ from django.core.management import BaseCommand, CommandError
 from django.db import transaction
 from django.utils import timezone
 
-from dashboard import accounts
+from dashboard import accounts, environment
 from placement.audit import log
 from placement.live import bus
 from placement.live.models import Cluster
 from placement.operations import journal
-from placement.operations.models import Operation, State
+from placement.operations.models import Operation, Plan, State
 from placement.slots import policy_files, store
 from placement.slots.models import Resource, Wish
 
@@ -25,7 +25,11 @@ class Command(BaseCommand):
         parser.add_argument("cluster", help="its name in Podyard")
 
     def handle(self, *args: Any, cluster: str, **options: Any) -> None:
-        if bus.staleness(cluster) not in (bus.NO_WATCHER, bus.NO_REDIS):
+        stale = bus.staleness(cluster)
+        # The Redis of `podyard up` goes with it. Any other may be away while a watcher runs.
+        if stale == bus.NO_REDIS and environment.text("REDIS_URL"):
+            raise CommandError(f"Redis cannot be reached, to tell whether {cluster} is watched.")
+        if stale not in (bus.NO_WATCHER, bus.NO_REDIS):
             raise CommandError(
                 f"{cluster} is being watched. Take it out of PODYARD_CONTEXTS, or stop Podyard."
             )
@@ -44,6 +48,7 @@ class Command(BaseCommand):
             operation.turn += 1  # A worker that is in the middle of a step writes no more.
             operation.save()
             journal.record(operation, operation.state, operation.message)
+        resources = Resource.objects.filter(cluster=row.name)
         counts = Wish.objects.filter(resource__cluster=row.name)
         log.record(
             action="forget-cluster",
@@ -54,9 +59,12 @@ class Command(BaseCommand):
             before={
                 "uid": row.uid,
                 "context": row.context,
+                "lines": {"target": row.target, "alarm": row.alarm},
+                "adopted": dict(resources.exclude(adopted_by="").values_list("name", "found")),
                 "policies": policy_files.dump(store.rules(row.name)),
                 "counts": list(counts.values_list("node", "resource__name", "count")),
             },
         )
-        Resource.objects.filter(cluster=row.name).delete()
+        resources.delete()
+        Plan.objects.filter(cluster=row.name, operation=None).delete()
         row.delete()

@@ -52,10 +52,14 @@ class Command(remote.RemoteCommand):
         for note in (*plan["blockers"], *plan["warnings"]):
             self.say(f"  {note}")
         short = plan["state"] != "ready" or not (plan["met"] or options["nearest"])
-        if options["dry_run"] or short or not plan["steps"]:
+        run = {"kind": "plan", "plan": plan["id"], "accept_partial": options["nearest"]}
+        if short or not plan["steps"]:
             self.show(plan)
+        elif options["dry_run"]:
+            self.show(plan)
+            remote.require_allowed(self.client.post(self.client.path("previews"), run))
         else:
-            self.change({"kind": "plan", "plan": plan["id"]}, **options)
+            self.change(run, **options)
         if plan["state"] != "ready":
             raise CommandError(printable(plan["message"]))
         if short:

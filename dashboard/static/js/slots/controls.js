@@ -104,7 +104,7 @@ export function nodeControls(cluster, node, follow) {
   };
   return el(
     "div",
-    { class: "row" },
+    { class: "row node-controls" },
     smallButton(node.cordoned ? "Uncordon…" : "Cordon…", () => follow(cordon())),
     smallButton("Labels…", () => follow(editLines(cluster, node, "label"))),
     smallButton("Taints…", () => follow(editLines(cluster, node, "taint"))),

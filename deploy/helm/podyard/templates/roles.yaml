@@ -1,6 +1,7 @@
 {{- $settings := dict "PODYARD_LOG_FORMAT" "json" "PODYARD_LOG_LEVEL" "info" "PODYARD_ALIVE_FILE" "/tmp/alive" "PODYARD_DATA_DIR" "/tmp/data" "PODYARD_URL" .Values.url "PODYARD_CONTEXTS" .Values.clusterName "PODYARD_READ_ONLY" .Values.readOnly "PODYARD_CLUSTER_RBAC" .Values.permissions.deferToClusterRbac "PODYARD_PATCH_WORKLOADS" .Values.permissions.patchWorkloads }}
-{{- $_ := set $settings "PODYARD_ALLOWED_HOSTS" (printf "%s.%s.svc" (include "podyard.name" .) .Release.Namespace) }}
 {{- $settings = mergeOverwrite $settings .Values.settings }}
+{{- $service := printf "%s.%s.svc" (include "podyard.name" .) .Release.Namespace }}
+{{- $_ := set $settings "PODYARD_ALLOWED_HOSTS" (list $service (get $settings "PODYARD_ALLOWED_HOSTS") | compact | join ",") }}
 {{- range $role := list "web" "watcher" "worker" }}
 {{- $values := get $.Values $role }}
 ---
