@@ -9,7 +9,7 @@ MODULES := node_modules/.installed
 TOOL := $(BIN)/python -m tests.support.tools
 BENCH ?= $(basename $(notdir $(shell grep -l '"__main__"' benchmarks/*.py)))
 # Tests mostly wait for a cluster, so more of them run at once than two cores would suggest.
-# Their control planes are small, so GOGC below trades some memory for processor time.
+# Their control planes are small, so Go's settings below trade memory and threads for processor time.
 JOBS ?= 3
 PORT_FLAG := $(if $(PORT),--port $(PORT))
 
@@ -28,7 +28,8 @@ up: $(ENV) ## Run Podyard on the current context of KUBECONFIG (PORT=8000)
 	@exec $(BIN)/python manage.py up $(PORT_FLAG)
 
 test: lint browser ## Run every check and test (ARGS go to pytest)
-	GOGC=400 $(TOOL) with-node $(BIN)/python -m pytest --numprocesses $(JOBS) --dist loadfile $(ARGS)
+	GOGC=400 GOMAXPROCS=1 $(TOOL) with-node $(BIN)/python -m pytest --numprocesses $(JOBS) \
+		--dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: $(MODULES) ## Run the linters and type checkers
 	$(BIN)/ruff check .

@@ -5,12 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
-from urllib.parse import urljoin
 
 from django.conf import settings
 from django.contrib.auth.hashers import make_password
 from django.db import IntegrityError, transaction
-from django.urls import reverse
 from django.utils import timezone
 
 from placement.access import actors, links, names, tokens
@@ -19,6 +17,8 @@ from placement.access.grants import Grant, Role, stored, worded
 from placement.access.models import SignInLink, Token, User
 from placement.audit.log import record
 
+# Not by `reverse`, for which a command would have to load every view.
+LINK_PATH = "sign-in/link"
 FIRST_USER = "admin"
 
 
@@ -46,15 +46,15 @@ def ensure_first_user() -> None:
         create_user(FIRST_USER, [Grant(Role.ADMIN)], by=actors.SYSTEM.name)
 
 
-def startup_link(url: str, *, always: bool = False) -> str | None:
+def startup_link(url: str) -> str | None:
     """A one-time link for the first admin, who is made on the first start.
 
-    Unless `always`, there is none once that admin has a password.
+    There is none once that admin has a password.
     """
     with transaction.atomic():
         ensure_first_user()
         user = User.objects.filter(name=FIRST_USER, is_active=True, issuer="").first()
-        if user is None or (user.has_usable_password() and not always):
+        if user is None or user.has_usable_password():
             return None
         return sign_in_link(user, url, by=actors.SYSTEM.name)
 
@@ -64,7 +64,7 @@ def sign_in_link(user: User, url: str, *, by: str) -> str:
     """`url` is where Podyard is served, unless PODYARD_URL says otherwise."""
     key = links.issue(user)
     _record("create-link", by, f"Made a sign-in link for {user.name}.")
-    return f"{urljoin(settings.PODYARD_URL or url, reverse('sign-in-link'))}?key={key}"
+    return f"{(settings.PODYARD_URL or url).rstrip('/')}/{LINK_PATH}?key={key}"
 
 
 @transaction.atomic

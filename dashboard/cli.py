@@ -60,6 +60,8 @@ def main() -> None:
         # The reader, such as `head`, has had enough. Python would complain again as it flushes.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
+    finally:
+        gc.freeze()  # Or Python would spend a tenth of a second on collecting, as it ends.
 
 
 def _set_up_demo() -> None:

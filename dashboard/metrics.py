@@ -55,7 +55,7 @@ class Clusters(Collector):
                 (k, s): n for k, s, n in own.values_list("kind", "state").annotate(n=Count("*"))
             }
             for state in State:
-                by_kind = {kind: counts.get((kind, state), 0) for kind in kinds.registry}
+                by_kind = {kind: counts.get((kind, state), 0) for kind in kinds.registry()}
                 if state in ACTIVE:
                     active.add_metric([name, state], sum(by_kind.values()))
                     continue

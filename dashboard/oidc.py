@@ -7,11 +7,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from authlib.common.errors import AuthlibBaseError
-from authlib.integrations.django_client import OAuth
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
-from requests import RequestException
 
 from dashboard.accounts import Identity
 
@@ -60,7 +58,7 @@ def _provider() -> Iterator[Any]:
         # The words come from the address bar, so they go to the log and not onto our page.
         logger.warning("OIDC sign-in failed: %r", str(error)[:300])
         raise Rejected("The identity provider did not confirm the sign-in. Try again.") from error
-    except (RequestException, RuntimeError, ValueError) as error:
+    except (OSError, RuntimeError, ValueError) as error:
         logger.warning("The OIDC provider cannot be used: %s", error)
         raise Rejected(
             "The identity provider cannot be reached, or gave an answer that makes no sense. "
@@ -70,6 +68,9 @@ def _provider() -> Iterator[Any]:
 
 @functools.cache
 def _client(issuer: str) -> Any:
+    # Slow to load, and many installations never need it.
+    from authlib.integrations.django_client import OAuth
+
     return OAuth().register(
         "provider",
         client_id=settings.PODYARD_OIDC_CLIENT_ID,

@@ -47,7 +47,7 @@ def record_once(request: HttpRequest, response: HttpResponseBase, events: list[E
     action = _action(request, match)
     if match.route.endswith("operations"):
         kind = body.get("kind", "")
-        action = kind if kind in kinds.registry else "operation"
+        action = kind if kind in kinds.registry() else "operation"
     try:
         if any(Event.objects.filter(pk=each.pk, hash=each.hash).exists() for each in events):
             return

@@ -5,12 +5,8 @@ import ssl
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import django_stubs_ext
-
 from dashboard import environment as env
 from placement.access import grants
-
-django_stubs_ext.monkeypatch()
 
 PACKAGE = Path(__file__).resolve().parent
 

@@ -1,5 +1,6 @@
 from django.urls import URLPattern, URLResolver, path
 
+from dashboard.accounts import LINK_PATH
 from dashboard.api import api, openapi
 from dashboard.views import account, grid, health, history, overview, sign_in, slots
 
@@ -9,7 +10,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("clusters/<str:cluster>/", grid.grid, name="grid"),
     path("clusters/<str:cluster>/slots", slots.slots, name="slots"),
     path("sign-in", sign_in.sign_in, name="sign-in"),
-    path("sign-in/link", sign_in.by_link, name="sign-in-link"),
+    path(LINK_PATH, sign_in.by_link, name="sign-in-link"),
     path("healthz", health.healthz),
     path("readyz", health.readyz),
     path("sign-in/oidc", sign_in.to_provider, name="oidc"),

@@ -39,6 +39,34 @@ def redis():
     server.kill()
 
 
+# These start clusters of their own. They go first, the longest first, so that no shared cluster
+# idles beside them, and the run does not end on one of them.
+OWN_CLUSTERS = [
+    "cluster/faults",
+    "deployed/test_deployment.py",
+    "deployed/test_packaging.py",
+    "cluster/test_openapi.py",
+    "cluster/slots/test_story.py",
+    "cluster/test_watcher_faults.py",
+    "cluster/test_hold_policy.py",
+    "cluster/test_installed.py",
+    "cluster/test_sandbox.py",
+]
+ORDER = [*OWN_CLUSTERS, "unit", "stored", "browser", ""]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    def file_of(item):
+        return item.path.relative_to(Path(__file__).parent).as_posix()
+
+    items.sort(key=lambda item: [file_of(item).startswith(each) for each in ORDER].index(True))
+    for item in items:
+        # A job takes a whole file, or all the files that share the faults' rig.
+        own = (each for each in OWN_CLUSTERS if file_of(item).startswith(each))
+        item.add_marker(pytest.mark.xdist_group(next(own, file_of(item)).removesuffix(".py")))
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield

@@ -22,7 +22,7 @@ router = Router(tags=["Operations"])
 if TYPE_CHECKING:
     OperationBody = pydantic.RootModel[kinds.Request]
 else:
-    _requests = functools.reduce(operator.or_, (k.request_type for k in kinds.registry.values()))
+    _requests = functools.reduce(operator.or_, (k.request_type for k in kinds.registry().values()))
 
     class OperationBody(pydantic.RootModel):
         root: Annotated[_requests, pydantic.Field(discriminator="kind")]

@@ -106,7 +106,7 @@ def _invalid(error: ValidationError) -> HttpResponse:
         place, *path = each["loc"]
         if place == "body":
             path = path[1:]  # the name of the route's parameter, which the caller never sees
-            if path and path[0] in registry:
+            if path and path[0] in registry():
                 path = path[1:]  # and the kind of operation that the body was read as
         field = ".".join(map(str, path)) or place
         errors.append({"field": field, "message": each["msg"].removeprefix("Value error, ")})

@@ -10,7 +10,6 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import yaml
-from cryptography import x509
 
 from placement.kube.api import Api
 from placement.kube.errors import BadConfig
@@ -180,6 +179,8 @@ class _Complaints(logging.Filter):
 def _refuse_expired_certificate(path: str | None, context: str) -> None:
     if not path:
         return
+    from cryptography import x509  # Slow to load, and most kubeconfigs have no certificate.
+
     try:
         end = x509.load_pem_x509_certificate(Path(path).read_bytes()).not_valid_after_utc
     except (OSError, ValueError) as error:

@@ -1,11 +1,13 @@
 """Word to a cluster's viewers that something of Podyard's own has changed."""
 
+import asyncio
+import functools
 import json
 import logging
+import threading
 from collections.abc import Mapping
 from typing import Any
 
-from asgiref.sync import async_to_sync
 from channels.layers import get_channel_layer
 from django.core.serializers.json import DjangoJSONEncoder
 
@@ -29,6 +31,15 @@ def publish(
     layer = get_channel_layer()
     assert layer is not None
     try:
-        async_to_sync(layer.group_send)(bus.group(cluster), message)
+        sending = layer.group_send(bus.group(cluster), message)
+        asyncio.run_coroutine_threadsafe(sending, _loop()).result()
     except (bus.RedisError, OSError) as error:
         log.warning("A notice of the type %s was not sent: %s", type, error)
+
+
+@functools.cache
+def _loop() -> asyncio.AbstractEventLoop:
+    """The layer keeps its connections by loop, so a loop for each notice would dial each time."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="notices", daemon=True).start()
+    return loop

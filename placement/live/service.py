@@ -19,7 +19,7 @@ CONTEND_SECONDS = 0.5
 
 
 def run(stopped: threading.Event) -> None:
-    autodiscover_modules("questions", "listeners")
+    autodiscover_modules("procedures", "questions", "listeners")
     contexts = _await_contexts(stopped)
     with ThreadPoolExecutor(len(contexts) or 1) as pool:
         serving = [pool.submit(serve, context, stopped) for context in contexts]

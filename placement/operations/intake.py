@@ -27,7 +27,7 @@ REFUSALS = (Denied, Refused, Missing, Unavailable, Unacceptable, KubeError)
 
 def preview(cluster: str, actor: Actor, request: Request) -> Preview:
     """What `submit` would do with the request. Changes and records nothing."""
-    kind = kinds.registry[request.kind]
+    kind = kinds.registry()[request.kind]
     kind.screen(cluster, actor, request)
     needs = kind.needs(cluster, request)
     gate.permit(actor, cluster, needs)  # First, so that an outsider learns nothing more.
@@ -50,7 +50,7 @@ def submit(
 
     Raises one of `REFUSALS`, after recording it. It asks the cluster, so not in a transaction.
     """
-    kind = kinds.registry[request.kind]
+    kind = kinds.registry()[request.kind]
     body = request.model_dump(mode="json", exclude={"reason"}, exclude_defaults=True)
     body["kind"] = request.kind
     seen = None
@@ -74,7 +74,7 @@ def submit(
 
 def cancel(operation: Operation, actor: Actor) -> Operation:
     """Ask for a stop. The worker ends it, and says in the final state how far it had come."""
-    kind = kinds.registry[operation.kind]
+    kind = kinds.registry()[operation.kind]
     request = kind.request_type.model_validate(operation.request)
     for need in kind.needs(operation.cluster, request):
         actor.require(need.role, operation.cluster, need.permission.namespace or None)
@@ -155,7 +155,7 @@ def _create(
         progress=msgspec.to_builtins(seen.progress) if seen.progress else {},
         **_subject(seen),
     )
-    kinds.registry[request.kind].accepted(operation)
+    kinds.registry()[request.kind].accepted(operation)
     journal.record(operation, "requested", seen.summary, before=seen.before, after=seen.after)
     journal.announce(operation)
     transaction.on_commit(partial(dispatch.wake, operation))

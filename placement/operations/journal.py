@@ -11,7 +11,7 @@ from placement.operations.models import Operation
 
 def document(operation: Operation) -> Json:
     """An operation as the API and the websocket show it."""
-    kind = kinds.registry[operation.kind]
+    kind = kinds.registry()[operation.kind]
     shown = (
         *("id", "cluster", "kind", "state", "summary", "message", "actor", "reason"),
         *("namespace", "workload", "pod", "node", "source"),

@@ -3,13 +3,15 @@
 An app declares its kinds in a `procedures` module, with `register`.
 """
 
+import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 import msgspec
 import pydantic
+from django.utils.module_loading import autodiscover_modules
 
 from placement.access.actors import Actor
 from placement.access.gate import Need
@@ -188,9 +190,16 @@ class Kind(ABC, Generic[R, P]):
         return next(step for step in self.steps if step.name == name)
 
 
-registry: dict[str, Kind[Any, Any]] = {}
+_registered: dict[str, Kind[Any, Any]] = {}
+
+
+@functools.cache
+def registry() -> Mapping[str, Kind[Any, Any]]:
+    """Loaded at first use, since that is half of a start, and most commands need no kind."""
+    autodiscover_modules("procedures")
+    return _registered
 
 
 def register(kind: Kind[Any, Any]) -> None:
     """A layer above may replace a kind with a subclass that does more."""
-    registry[kind.name] = kind
+    _registered[kind.name] = kind

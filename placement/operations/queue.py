@@ -24,7 +24,7 @@ def obstacle(operation: Operation) -> str:
                 return "Waiting for an earlier operation."
             return f"Waiting for an earlier operation: {other.summary}"
     running = [other for other in others if other.state == State.RUNNING]
-    return kinds.registry[operation.kind].at_limit(operation, running)
+    return kinds.registry()[operation.kind].at_limit(operation, running)
 
 
 def wake_waiting(ended: Operation) -> None:

@@ -61,7 +61,7 @@ def advance(operation_id: str, number: int) -> None:
 class _Turn:
     def __init__(self, operation: Operation) -> None:
         self.operation = operation
-        self.kind = kinds.registry[operation.kind]
+        self.kind = kinds.registry()[operation.kind]
         self.request = self.kind.request_type.model_validate(operation.request)
         self.progress = msgspec.convert(operation.progress, self.kind.progress_type)
         self.since = max(operation.due, timezone.now() - timedelta(seconds=LONGEST_COUNTED_GAP))

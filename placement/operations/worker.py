@@ -57,7 +57,7 @@ class _Pulse(threading.Thread):
 
 
 def run() -> None:
-    autodiscover_modules("tasks")
+    autodiscover_modules("procedures", "tasks")
     pulse = _Pulse()
     signals.task_received.connect(pulse.heard)
     signals.worker_shutting_down.connect(pulse.stop)

@@ -158,7 +158,7 @@ class ControlPlane:
         # The programs need nothing of the user's environment, and a proxy or an ETCD_* variable
         # in it would send them astray.
         env = {"PATH": os.defpath, "ETCD_UNSUPPORTED_ARCH": "arm64"}  # etcd 3.4 asks, on Arm
-        env["GOGC"] = os.environ.get("GOGC", "100")
+        env |= {name: os.environ[name] for name in ("GOGC", "GOMAXPROCS") if name in os.environ}
         child = Child(name, command, env=env, log=self.folder / f"{name}.log")
         self.children[name] = child
         return child

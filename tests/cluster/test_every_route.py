@@ -94,7 +94,7 @@ def test_every_route_and_kind_has_a_row(stack):
     document = stack.client().get("/api/v1/openapi.json").json()
     described = {f"{m.upper()} {path}" for path, item in document["paths"].items() for m in item}
     assert described - ROUTES.keys() == set()
-    assert kinds.registry.keys() == KINDS.keys()
+    assert kinds.registry().keys() == KINDS.keys()
     assert list(paths(consumers.routes)) == ["/ws/v1/clusters/{cluster}", "/"]
 
 

@@ -15,7 +15,7 @@ from placement.slots.models import Policy
 
 def main():
     for operation in Operation.objects.all():
-        kind = kinds.registry[operation.kind]
+        kind = kinds.registry()[operation.kind]
         kind.request_type.model_validate(operation.request)
         msgspec.convert(operation.progress, kind.progress_type)
     documents = [journal.document(each) for each in Operation.objects.all()]

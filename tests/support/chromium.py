@@ -8,7 +8,11 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 AXE = Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js"
-NAMES = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"]
+# The headless shell comes first: it is the same engine, without a window's worth of interface.
+NAMES = [
+    "chromium-headless-shell",
+    *("chromium", "chromium-browser", "google-chrome", "google-chrome-stable"),
+]
 FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",

@@ -1,13 +1,11 @@
 """Users and tokens of a running Podyard, made through its API."""
 
 import secrets
-import ssl
 
 import httpx
 from websockets.sync.client import connect
 
-# Loading the system's certificates takes longer than most of these tests, which use none.
-_NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+from tests.support.stack import NO_TLS
 
 
 def http_client(stack, **options):
@@ -15,7 +13,7 @@ def http_client(stack, **options):
         base_url=stack.url,
         timeout=30,
         trust_env=False,
-        verify=_NO_TLS,
+        verify=NO_TLS,
         limits=httpx.Limits(max_keepalive_connections=0),
         **options,
     )

@@ -5,6 +5,7 @@ import json
 import os
 import secrets
 import signal
+import ssl
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +18,8 @@ from tests.support.waiting import until
 
 ROOT = Path(__file__).resolve().parents[2]
 PODYARD = (sys.executable, str(ROOT / "manage.py"))
+# Loading the system's certificates takes longer than many tests, which use none.
+NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def clean_environment(data_dir, **settings):
@@ -151,8 +154,7 @@ class Stack:
 
     def sign_in_link(self):
         """A new one-time link for the first admin."""
-        call = f"accounts.startup_link({self.url!r}, always=True)"
-        return self.python(f"from dashboard import accounts; print({call})")
+        return self.run("user", "link", f"--url={self.url}").stdout.strip()
 
     def token(self, role="admin", namespaces=()):
         key = (role, *namespaces)
@@ -162,7 +164,7 @@ class Stack:
         return self._tokens[key]
 
     def _issue(self, name, role, namespaces):
-        if namespaces:  # Each test has its own, and a request is far cheaper than a process.
+        if (role, *namespaces) != ("admin",):  # A request is far cheaper than a process.
             body = {"name": name, "grants": [{"role": role, "namespaces": list(namespaces)}]}
             made = self.client("admin").post("/api/v1/tokens", json=body)
             return made.raise_for_status().json()["secret"]
@@ -177,6 +179,7 @@ class Stack:
                 headers={"Authorization": f"Bearer {self.token(role, namespaces)}"} if role else {},
                 timeout=30,
                 trust_env=False,
+                verify=NO_TLS,
                 # A kept connection could be one to a web process that a test has since killed.
                 limits=httpx.Limits(max_keepalive_connections=0),
             )

@@ -45,7 +45,7 @@ def installers():
     root = os.geteuid() == 0 and sys.platform == "linux"
     if root and platform.freedesktop_os_release()["ID"] == "debian":
         install = ["apt-get", "install", "--yes", "--no-install-recommends"]
-        yield [["apt-get", "update"], [*install, "chromium", "fonts-liberation"]]
+        yield [["apt-get", "update"], [*install, "chromium-headless-shell", "fonts-liberation"]]
     libraries = ["--with-deps"] if root else []
     yield [[sys.executable, "-m", "playwright", "install", "--only-shell", *libraries, "chromium"]]
 

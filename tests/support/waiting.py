@@ -23,4 +23,4 @@ def until(condition, timeout=60, interval=0.05):
             source = inspect.getsource(condition) if inspect.isfunction(condition) else condition
             raise AssertionError(f"Still {result!r} after {timeout} s:\n{source}") from failure
         time.sleep(interval)
-        interval = min(interval * 1.2, max(interval, 0.25))
+        interval = min(interval * 1.5, max(interval, 0.5))

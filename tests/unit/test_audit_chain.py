@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import logging
+import os
 import subprocess
 import uuid
 from datetime import timedelta
@@ -236,7 +237,11 @@ with ThreadPoolExecutor(4) as pool:
 
 
 def test_the_chain_holds_under_concurrent_writers(tmp_path):
-    env = clean_environment(tmp_path, PODYARD_AUDIT_LOG=tmp_path / "audit.jsonl")
+    # On PostgreSQL, the named database is free: the other tests work in a copy.
+    database = os.environ.get("PODYARD_TEST_DATABASE_URL")
+    env = clean_environment(
+        tmp_path, DATABASE_URL=database, PODYARD_AUDIT_LOG=tmp_path / "audit.jsonl"
+    )
 
     def podyard(*arguments):
         done = subprocess.run([*PODYARD, *arguments], env=env, capture_output=True, text=True)

@@ -108,7 +108,7 @@ def cancel(plan: Plan, actor: Actor) -> Plan:
 
 def pause(operation: Operation, actor: Actor, *, paused: bool) -> None:
     """While paused, the steps under way go on to their end, and no other starts."""
-    kind = kinds.registry[operation.kind]
+    kind = kinds.registry()[operation.kind]
     for need in kind.needs(operation.cluster, kind.request_type.model_validate(operation.request)):
         actor.require(need.role, operation.cluster, need.permission.namespace or None)
     if operation.kind != KIND:
@@ -128,7 +128,7 @@ def pause(operation: Operation, actor: Actor, *, paused: bool) -> None:
 
 def slots_for(cluster: str, actor: Actor) -> frozenset[str]:
     """The slots that this actor's plans may change. That changes nodes, which takes more rights."""
-    move = kinds.registry[Move.name]
+    move = kinds.registry()[Move.name]
     assert isinstance(move, Move)
     return frozenset(move.carried(cluster) if actor.can(Role.OPERATOR, cluster) else ())
 

@@ -133,7 +133,7 @@ def _start_next(run: PlanRun, now: _Standing) -> Outcome:
 def _would_queue(step: Step, active: list[Operation]) -> bool:
     """A child that sat in the queue would start during a pause, or expire and fail the plan."""
     move = Operation(kind=step.kind, node=step.node, source=step.source)
-    return step.kind == "move" and bool(kinds.registry[step.kind].at_limit(move, active))
+    return step.kind == "move" and bool(kinds.registry()[step.kind].at_limit(move, active))
 
 
 def _start(run: PlanRun, step: Step, cordoned: list[str]) -> Reason | None:
@@ -146,7 +146,7 @@ def _start(run: PlanRun, step: Step, cordoned: list[str]) -> Reason | None:
         return None
     operation, body = run.operation, _body(step)
     reason = operation.reason or _purpose(run, step)
-    request = kinds.registry[body["kind"]].request_type.model_validate({**body, "reason": reason})
+    request = kinds.registry()[body["kind"]].request_type.model_validate({**body, "reason": reason})
     actor, key = actors.resolve(operation.actor_reference), record.key_of(operation, step.number)
     run.save()  # Which raises if the operation has gone to another worker.
     try:
