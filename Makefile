@@ -11,6 +11,12 @@ BENCH ?= $(basename $(notdir $(shell grep -l '"__main__"' benchmarks/*.py)))
 # Tests mostly wait for a cluster, so more of them run at once than two cores would suggest.
 # Their control planes are small, so Go's settings below trade memory and threads for processor time.
 JOBS ?= 3
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile \
+	--require-hashes --requirement
+# uv is several times as fast. It is told pip's index, and where it fails, pip takes over.
+UV := index=$${PIP_INDEX_URL:-$$($(BIN)/python -m pip config get global.index-url 2>/dev/null)}; \
+	$(BIN)/uv pip install --quiet --python $(BIN)/python $${index:+--default-index $$index} \
+	--require-hashes --requirement
 PORT_FLAG := $(if $(PORT),--port $(PORT))
 
 # Packages are installed uncompiled, which saves a minute, so what is used must be cached.
@@ -27,7 +33,8 @@ demo: $(ENV) ## Run Podyard on a throwaway local cluster (PORT=8000, NODES=1000)
 up: $(ENV) ## Run Podyard on the current context of KUBECONFIG (PORT=8000)
 	@exec $(BIN)/python manage.py up $(PORT_FLAG)
 
-test: lint browser ## Run every check and test (ARGS go to pytest)
+test: ## Run every check and test (ARGS go to pytest)
+	@$(MAKE) --no-print-directory --jobs=2 lint browser
 	GOGC=400 GOMAXPROCS=1 $(TOOL) with-node $(BIN)/python -m pytest --numprocesses $(JOBS) \
 		--dist loadgroup --no-loadscope-reorder $(ARGS)
 
@@ -35,7 +42,7 @@ lint: $(MODULES) ## Run the linters and type checkers
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 	$(BIN)/python -m django makemigrations --check --dry-run --settings tests.settings
 	$(TOOL) with-node npm run --silent check
 
@@ -51,7 +58,6 @@ screenshot: browser ## Retake docs/screenshot.png from the demo
 	$(BIN)/python -m tests.support.screenshot
 
 lock: $(ENV) ## Write requirements.lock from pyproject.toml (ARGS=--upgrade for newer versions)
-	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip compile --quiet --universal --generate-hashes --no-header --no-annotate \
 		--python-version 3.11 pyproject.toml --group dev --output-file requirements.lock $(ARGS)
 
@@ -68,8 +74,8 @@ $(ENV): requirements.lock
 	@$(PYTHON) -m venv --clear .venv || { \
 		echo "Python cannot make an environment. On Debian, install python3-venv." >&2; exit 1; }
 	@echo "Installing the pinned Python packages into .venv (once only)..."
-	@$(BIN)/python -m pip install --disable-pip-version-check --require-hashes --no-compile \
-		--requirement requirements.lock || { \
+	@sed -n '/^uv==/,/[^\\]$$/p' requirements.lock > .venv/uv.lock
+	@{ $(PIP) .venv/uv.lock && ($(UV) requirements.lock); } || $(PIP) requirements.lock || { \
 		echo "Could not install the Python packages. Check the network or PIP_INDEX_URL, and try again." >&2; \
 		exit 1; }
 	@touch $@

@@ -55,16 +55,17 @@ OWN_CLUSTERS = [
 ORDER = [*OWN_CLUSTERS, "unit", "stored", "browser", ""]
 
 
-@pytest.hookimpl(tryfirst=True)
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
     def file_of(item):
         return item.path.relative_to(Path(__file__).parent).as_posix()
 
-    items.sort(key=lambda item: [file_of(item).startswith(each) for each in ORDER].index(True))
     for item in items:
         # A job takes a whole file, or all the files that share the faults' rig.
         own = (each for each in OWN_CLUSTERS if file_of(item).startswith(each))
         item.add_marker(pytest.mark.xdist_group(next(own, file_of(item)).removesuffix(".py")))
+    yield  # xdist reads the marks, and pytest-django sorts the tests its own way.
+    items.sort(key=lambda item: [file_of(item).startswith(each) for each in ORDER].index(True))
 
 
 @pytest.hookimpl(wrapper=True)

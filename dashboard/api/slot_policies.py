@@ -28,8 +28,21 @@ class PolicyIn(PolicyBody):
     reason: Reason | None = None
 
 
+class ListedPolicy(PolicyBody):
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _as_it_was_read(cls, given: Any) -> Any:
+        """So that a list that was read can be sent back."""
+        if not isinstance(given, dict):
+            return given
+        read_only = ("id", "description")
+        return {
+            key: item for key, item in given.items() if key not in read_only and item is not None
+        }
+
+
 class PoliciesIn(Schema):
-    items: Annotated[list[PolicyBody], pydantic.Field(max_length=policies.MAX_POLICIES)]
+    items: Annotated[list[ListedPolicy], pydantic.Field(max_length=policies.MAX_POLICIES)]
     version: str = ""
     reason: Reason | None = None
 

@@ -13,7 +13,9 @@ from placement.audit import log
 from placement.cluster.mirror import View
 from placement.kube import nodes
 from placement.kube.api import Api
+from placement.kube.errors import KubeError, is_transient
 from placement.live import clusters
+from placement.live.errors import Unavailable
 from placement.live.questions import question
 from placement.operations import intake, queue, writer
 from placement.operations.models import Operation
@@ -84,24 +86,28 @@ def _repair(resource: Resource, api: Api, changes: list[Change]) -> None:
             due.append(change)
     if not due:
         return
-    # Counted when asked for, not when written: a repair that keeps failing must stop as well.
-    Upkeep.objects.bulk_create(
-        (
-            Upkeep(resource=resource, node=each.node, aim=each.after, tries=rows[each.node].tries)
-            for each in due
-        ),
-        update_conflicts=True,
-        unique_fields=["resource", "node"],
-        update_fields=["aim", "tries"],
-    )
     request = RestoreRequest(
         kind="restore-resource",
         resource=resource.name,
         nodes=sorted(each.node for each in due),
         reason=Counter(each.message for each in due).most_common(1)[0][0],
     )
-    # The key keeps it from passing for a repeat of an earlier repair that is still waiting.
-    intake.submit(resource.cluster, SYSTEM, request, key=f"{resource.pk}:{now}")
+    # Counted when asked for, not when written: a repair that keeps failing must stop as well.
+    tried = [rows[each.node] for each in due]
+    try:
+        # The key keeps it from passing for a repeat of an earlier repair that is still waiting.
+        intake.submit(resource.cluster, SYSTEM, request, key=f"{resource.pk}:{now}")
+    except (Unavailable, KubeError) as error:
+        if isinstance(error, Unavailable) or is_transient(error):
+            tried = []  # An outage is no fight.
+        raise
+    finally:
+        Upkeep.objects.bulk_create(
+            (Upkeep(resource=resource, node=r.node, aim=r.aim, tries=r.tries) for r in tried),
+            update_conflicts=True,
+            unique_fields=["resource", "node"],
+            update_fields=["aim", "tries"],
+        )
 
 
 def _halt(row: Upkeep, change: Change) -> None:

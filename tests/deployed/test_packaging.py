@@ -86,14 +86,6 @@ def test_the_database_tests_pass_on_postgresql():
     with Postgres() as server:
         env = {key: value for key, value in os.environ.items() if not key.startswith("PYTEST_")}
         env["PODYARD_TEST_DATABASE_URL"] = server.create("podyard")
-        command = [
-            sys.executable,
-            "-m",
-            "pytest",
-            "-q",
-            "-p",
-            "no:cacheprovider",
-            "-m",
-            "django_db",
-        ]
-        assert " passed" in run(*command, "tests/unit", env=env, cwd=ROOT).stdout
+        files = [p for p in (ROOT / "tests/unit").glob("test_*.py") if "django_db" in p.read_text()]
+        command = [sys.executable, "-m", "pytest", "-q", "-pno:cacheprovider", "-m", "django_db"]
+        assert " passed" in run(*command, *files, env=env, cwd=ROOT).stdout

@@ -1,6 +1,5 @@
 """What holds for every route: problem documents, CSRF, limits, and a record of each refusal."""
 
-import subprocess
 from unittest import mock
 
 import pytest
@@ -12,7 +11,6 @@ from placement.access.actors import Actor
 from placement.audit.models import Event
 from placement.live.models import Cluster
 from tests.support.callers import bearer, grant, local_user, send, signed_in, visitor
-from tests.support.stack import PODYARD, clean_environment
 
 pytestmark = pytest.mark.django_db
 
@@ -166,29 +164,3 @@ def test_every_response_has_a_strict_content_policy(path):
     policy = visitor().get(path)["Content-Security-Policy"]
     assert policy.startswith("default-src 'none'; script-src 'self'; style-src 'self';")
     assert "unsafe" not in policy
-
-
-@pytest.mark.parametrize("prefix", ["", "/ops/podyard"])
-def test_only_probes_and_scrapers_are_not_sent_to_https(tmp_path, prefix):
-    code = f"""
-from django.test import Client
-for path in "/healthz", "/api/v1/metrics", "/api/v1/me":
-    print(Client().get(path, SCRIPT_NAME={prefix!r}, HTTP_HOST="localhost").status_code)
-"""
-    done = subprocess.run(
-        [*PODYARD, "shell", "--no-imports", "-c", code],
-        env=clean_environment(tmp_path, PODYARD_URL=f"https://example.com{prefix}"),
-        capture_output=True,
-        text=True,
-    )
-    assert done.stdout.split() == ["200", "401", "301"], done.stderr
-
-
-def test_djangos_deployment_check_is_clean_with_production_settings(tmp_path):
-    done = subprocess.run(
-        [*PODYARD, "check", "--deploy", "--fail-level=WARNING"],
-        env=clean_environment(tmp_path, PODYARD_URL="https://podyard.example.com"),
-        capture_output=True,
-        text=True,
-    )
-    assert done.stdout + done.stderr == "System check identified no issues (0 silenced).\n"

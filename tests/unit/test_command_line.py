@@ -122,3 +122,19 @@ def test_up_names_a_redis_that_is_away_without_its_password(podyard, tmp_path):
 )
 def test_a_bad_setting_is_one_line_that_names_it(podyard, name, value):
     assert name in only_line(podyard("token", "create", "ci", "--role=viewer", **{name: value}))
+
+
+@pytest.mark.parametrize("prefix", ["", "/ops/podyard"])
+def test_only_probes_and_scrapers_are_not_sent_to_https(podyard, prefix):
+    code = f"""
+from django.test import Client
+for path in "/healthz", "/api/v1/metrics", "/api/v1/me":
+    print(Client().get(path, SCRIPT_NAME={prefix!r}, HTTP_HOST="localhost").status_code)
+"""
+    done = podyard("shell", "--no-imports", "-c", code, PODYARD_URL=f"https://example.com{prefix}")
+    assert done.stdout.split() == ["200", "401", "301"], done.stderr
+
+
+def test_djangos_deployment_check_is_clean_with_production_settings(podyard):
+    done = podyard("check", "--deploy", "--fail-level=WARNING", PODYARD_URL="https://example.com")
+    assert done.stdout + done.stderr == "System check identified no issues (0 silenced).\n"

@@ -34,4 +34,4 @@ def test_a_label_says_what_the_policies_would_do_to_the_slots():
     assert f"{SLOT} on n from 5 to none" in lost.message
     assert surplus.rule == "surplus"
     assert relabelled(view, wishes, "n", {"team": "a"}, DEFAULT_LINES) == []
-    assert isinstance(registry["label"], LabelWithSlots)
+    assert isinstance(registry()["label"], LabelWithSlots)

@@ -124,6 +124,9 @@ def test_export_preview_and_import(slots, yard):
     assert slots.client.put(file, content="policies: []", params=version).status_code == 409
     wrong = slots.client.put(file, content="- resource: a.com/b\n  quantity: 1.5\n")
     assert (wrong.status_code, wrong.json()["detail"][:7]) == (422, "Line 2:")
+    listed = slots.read("slot-policies")
+    again = slots.client.put(f"{slots.path}/slot-policies", json=listed)
+    assert again.json()["version"] == listed["version"], again.text
 
 
 def test_bad_policies_are_refused_and_change_nothing(slots, stack, yard):
