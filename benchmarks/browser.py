@@ -3,24 +3,18 @@
 import argparse
 import bisect
 import contextlib
-import itertools
 import json
 import math
 import os
-import random
 import statistics
 import sys
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from benchmarks.real import RealCluster
 from benchmarks.replay import Replay
-from placement.sandbox import manifests
-from placement.sandbox.cluster import Sandbox
 from placement.sandbox.scenes import large
 from tests.support.chromium import chromium
-from tests.support.stack import Stack
 
 PROBES = Path(__file__).with_name("browser_probes.js")
 CHANGES_A_SECOND = 100
@@ -29,45 +23,6 @@ FRAMES = 600
 TRACED = ["devtools.timeline", "disabled-by-default-devtools.timeline", "v8.execute"]
 # The trace events under which the page's script runs, forced layouts and collections included.
 SCRIPT = {"FunctionCall", "RunMicrotasks", "FireAnimationFrame", "TimerFire"}
-
-
-class RealCluster:
-    """The large scene on a real control plane, with the churn of `Replay`."""
-
-    def __init__(self, sandbox, nodes):
-        self.sandbox = sandbox
-        self.nodes = [f"node-{number:04}" for number in range(1, nodes + 1)]
-        self.born = {}
-
-    def stack(self):
-        return Stack(self.sandbox, env={"PODYARD_READ_ONLY": "1"})
-
-    @contextlib.contextmanager
-    def churning(self, changes_a_second):
-        """A pod is four changes: it is made, is Ready, is deleted, and goes."""
-        stopped = threading.Event()
-        api = self.sandbox.api
-
-        def replace(number):
-            template = manifests.template("churn", nodeName=random.choice(self.nodes))
-            self.born[f"default/churn-{number}"] = time.time()
-            manifests.create(api, manifests.pod("default", f"churn-{number}", template))
-            api.delete(f"/api/v1/namespaces/default/pods/churn-{number - 100}")
-
-        def churn():
-            began, first = time.monotonic(), len(self.born)
-            for done in itertools.count():
-                pool.submit(replace, first + done)
-                if stopped.wait(began + (done + 1) * 4 / changes_a_second - time.monotonic()):
-                    return
-
-        with ThreadPoolExecutor(8) as pool:
-            pacer = pool.submit(churn)
-            try:
-                yield
-            finally:
-                stopped.set()
-                pacer.result()
 
 
 class Visitor:
@@ -206,16 +161,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--nodes", type=int, default=1000)
     parser.add_argument("--real", action="store_true", help="a real API server, not the replay")
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep etcd's data for reuse")
     parser.add_argument("--minutes", type=float, default=20, help="of churn, for the heap")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     options = parser.parse_args()
     missed = 0
     with contextlib.ExitStack() as running:
-        if options.real:
-            sandbox = Sandbox(prepare=lambda plane: large.load(plane, options.nodes))
-            cluster = RealCluster(running.enter_context(sandbox), options.nodes)
-        else:
-            cluster = running.enter_context(Replay(options.nodes))
+        made = RealCluster(options.nodes, options.keep) if options.real else Replay(options.nodes)
+        cluster = running.enter_context(made)
         stack = running.enter_context(cluster.stack())
         visitor = Visitor(running.enter_context(chromium()), stack)
         source = "a real API server" if options.real else "the replay server"

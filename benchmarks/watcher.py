@@ -19,11 +19,12 @@ from typing import NamedTuple
 from redis import Redis
 
 from benchmarks.measuring import CountingSocket, Report, cpu_seconds, peak_megabytes
+from benchmarks.real import RealCluster
 from benchmarks.replay import Replay
 from placement.cluster.kinds import KINDS
 from placement.host import ports, programs, redis_server
 from placement.host.children import Child, scratch_folder
-from placement.sandbox.control_plane import DEFAULT_VERSION, VERSIONS, ControlPlane
+from placement.sandbox.control_plane import DEFAULT_VERSION, VERSIONS
 from placement.sandbox.scenes import large
 from tests.support.stack import PODYARD, clean_environment
 from tests.support.viewers import Viewer
@@ -123,24 +124,6 @@ def installation(kubeconfig: Path, cluster: str) -> Iterator[Installation]:
             redis.kill()
 
 
-@contextlib.contextmanager
-def real_cluster(nodes: int, keep: Path | None) -> Iterator[ControlPlane]:
-    """Only etcd and the API server, so that nothing else competes for the cores."""
-    with scratch_folder() as scratch:
-        folder = keep / str(nodes) if keep else scratch
-        folder.mkdir(parents=True, exist_ok=True)
-        plane = ControlPlane(folder, DEFAULT_VERSION, "benchmark", mutating_policies=False)
-        try:
-            plane.start_etcd()
-            plane.start_api_server()
-            if not (folder / "loaded").exists():
-                large.load(plane, nodes)
-                (folder / "loaded").touch()
-            yield plane
-        finally:
-            plane.stop()
-
-
 def median(costs: list[Cost]) -> Cost:
     return Cost(*map(statistics.median, zip(*costs, strict=True)))
 
@@ -168,14 +151,14 @@ def main() -> None:
     report, nodes = Report(), options.nodes
     download = [sys.executable, "-c", DOWNLOAD, *(kind.path for kind in KINDS)]
     with (
-        real_cluster(nodes, options.keep) as plane,
-        installation(plane.kubeconfig, plane.context) as site,
+        RealCluster(nodes, options.keep) as real,
+        installation(real.kubeconfig, real.plane.context) as site,
     ):
-        cost_of(download, plane.kubeconfig)  # Warms the server for both alike.
+        cost_of(download, real.kubeconfig)  # Warms the server for both alike.
         report.section(f"{nodes:,} nodes, {nodes * large.PODS_PER_NODE:,} pods, real API server")
         downloads, starts = [], []
         for _ in range(options.runs):
-            downloads.append(cost_of(download, plane.kubeconfig))
+            downloads.append(cost_of(download, real.kubeconfig))
             with site.watcher() as cost:
                 starts.append(cost)
         time_bar = START_BAR * median(downloads).seconds
@@ -186,8 +169,8 @@ def main() -> None:
         if not options.quick:
             package = programs.Package("kubernetes-client", VERSIONS[DEFAULT_VERSION])
             kubectl = [programs.locate("kubectl", package), "get", "pods", "-A", "-o", "json"]
-            show(report, "kubectl get pods -A -o json", cost_of(kubectl, plane.kubeconfig))
-            models = cost_of([sys.executable, "-c", MODELS], plane.kubeconfig)
+            show(report, "kubectl get pods -A -o json", cost_of(kubectl, real.kubeconfig))
+            models = cost_of([sys.executable, "-c", MODELS], real.kubeconfig)
             show(report, "The client's models", models)
 
     if not options.no_replay:
