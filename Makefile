@@ -8,15 +8,15 @@ ENV := .venv/.installed
 MODULES := node_modules/.installed
 TOOL := $(BIN)/python -m tests.support.tools
 BENCH ?= $(basename $(notdir $(shell grep -l '"__main__"' benchmarks/*.py)))
-# Tests mostly wait for a cluster, so more of them run at once than two cores would suggest.
-# Their control planes are small, so Go's settings below trade memory and threads for processor time.
+# Tests often wait for a cluster, so it takes three at once to fill two cores. Their control planes
+# are small, so Go's settings below trade memory and threads for processor time.
 JOBS ?= 3
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile \
 	--require-hashes --requirement
 # uv is several times as fast. It is told pip's index, and where it fails, pip takes over.
 UV := index=$${PIP_INDEX_URL:-$$($(BIN)/python -m pip config get global.index-url 2>/dev/null)}; \
-	$(BIN)/uv pip install --quiet --python $(BIN)/python $${index:+--default-index $$index} \
-	--require-hashes --requirement
+	test -z "$$index" || export UV_DEFAULT_INDEX="$$index"; \
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --require-hashes --requirement
 PORT_FLAG := $(if $(PORT),--port $(PORT))
 
 # Packages are installed uncompiled, which saves a minute, so what is used must be cached.
@@ -74,8 +74,8 @@ $(ENV): requirements.lock
 	@$(PYTHON) -m venv --clear .venv || { \
 		echo "Python cannot make an environment. On Debian, install python3-venv." >&2; exit 1; }
 	@echo "Installing the pinned Python packages into .venv (once only)..."
-	@sed -n '/^uv==/,/[^\\]$$/p' requirements.lock > .venv/uv.lock
-	@{ $(PIP) .venv/uv.lock && ($(UV) requirements.lock); } || $(PIP) requirements.lock || { \
+	@sed -n '/^uv==/,/[^\\]$$/p' requirements.lock > .venv/uv.txt
+	@{ $(PIP) .venv/uv.txt && ($(UV) requirements.lock); } || $(PIP) requirements.lock || { \
 		echo "Could not install the Python packages. Check the network or PIP_INDEX_URL, and try again." >&2; \
 		exit 1; }
 	@touch $@

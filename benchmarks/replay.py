@@ -58,7 +58,7 @@ class Replay:
 
     def __init__(self, nodes: int) -> None:
         self.born: dict[str, float] = {}
-        self.requests = 0  # Watches apart, which are renewed at random times.
+        self.requests = self.renewals = 0  # A watch counts as a renewal, and not as a request.
         self.watches: set[object] = set()
         self.version = 1
         self.events: deque[bytes] = deque(maxlen=10_000)
@@ -273,6 +273,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
         replay.watches.add(self)
+        replay.renewals += 1
         seen, end = int(query["resourceVersion"]), time.monotonic() + int(query["timeoutSeconds"])
         while time.monotonic() < end and not replay.closed:
             if path != PODS.path:

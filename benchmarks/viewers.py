@@ -16,14 +16,15 @@ from websockets.asyncio.client import connect
 from benchmarks.measuring import Report, cpu_seconds, peak_megabytes
 from benchmarks.replay import Replay
 from placement.cluster.kinds import KINDS
+from placement.live.sources import PROBE_SECONDS, USAGE_SECONDS
 from tests.support.stack import Stack
 from tests.support.viewers import pods_in
 
 LATENCY_BAR_MS = 250
 # A stall must outlast the viewer's queue, and end before the server's ping gives it up at 40 s.
 SECONDS = 32
-# The watcher's two timers can each fall once more into one period than into another.
-SPARE_REQUESTS = 2
+# What the watcher's own two timers ask for in that time.
+TIMED_REQUESTS = sum(SECONDS // period + 1 for period in (PROBE_SECONDS, USAGE_SECONDS))
 
 MAKE_TOKENS = """
 from placement.access import tokens
@@ -100,7 +101,7 @@ async def stall(stack: Stack, resume: asyncio.Event) -> bool:
 
 async def measure(
     report: Report, stack: Stack, replay: Replay, tokens: list[str], rate: int
-) -> int:
+) -> None:
     size = len(tokens)
     crowd, resume = Crowd(stack, replay), asyncio.Event()
     pids = {role: stack.pids()[role] for role in ("watcher", "web")}
@@ -114,11 +115,12 @@ async def measure(
     report.figure("All connect at once: until the last is live", time.monotonic() - began, "s")
     report.figure("All connect at once: the web process's CPU time", before["web"] - idle, "s")
 
-    requests = replay.requests
+    requests, renewals = replay.requests, replay.renewals
     with replay.churning(rate):
         stalled = asyncio.create_task(stall(stack, resume)) if size > 1 else None
         await asyncio.sleep(SECONDS)
         requests, delays = replay.requests - requests, list(crowd.delays)
+        renewals = replay.renewals - renewals
         shares = {role: (cpu_seconds(pid) - before[role]) / SECONDS for role, pid in pids.items()}
         resume.set()
         resynced = await stalled if stalled else True
@@ -140,7 +142,9 @@ async def measure(
     )
     if stalled:
         report.figure("Stalled viewers left without a resync", not resynced, "", 0)
-    return requests
+    report.figure("Watches open on the API server", len(replay.watches), "", len(KINDS))
+    # The watcher checks the cluster's identity before it renews a watch.
+    report.figure(f"Other requests to it in {SECONDS} s", requests, "", TIMED_REQUESTS + renewals)
 
 
 def main() -> None:
@@ -149,7 +153,7 @@ def main() -> None:
     parser.add_argument("--viewers", type=int, default=200)
     parser.add_argument("--rate", type=int, default=100, help="changes a second")
     options = parser.parse_args()
-    report, bar = Report(), None
+    report = Report()
     with Replay(options.nodes) as replay, replay.stack() as stack:
         stack.token("viewer")
         tokens = stack.python(MAKE_TOKENS.format(count=options.viewers)).split()
@@ -158,10 +162,7 @@ def main() -> None:
                 f"{size} viewing {options.nodes:,} nodes at {options.rate} changes a second, "
                 "REPLAY SERVER"
             )
-            requests = asyncio.run(measure(report, stack, replay, tokens[:size], options.rate))
-            report.figure("Watches open on the API server", len(replay.watches), "", len(KINDS))
-            report.figure(f"Other requests to it in {SECONDS} s", requests, "", bar)
-            bar = requests + SPARE_REQUESTS
+            asyncio.run(measure(report, stack, replay, tokens[:size], options.rate))
     sys.exit(report.missed)
 
 
