@@ -16,15 +16,14 @@ from websockets.asyncio.client import connect
 from benchmarks.measuring import Report, cpu_seconds, peak_megabytes
 from benchmarks.replay import Replay
 from placement.cluster.kinds import KINDS
-from placement.live.sources import PROBE_SECONDS, USAGE_SECONDS
 from tests.support.stack import Stack
 from tests.support.viewers import pods_in
 
 LATENCY_BAR_MS = 250
 # A stall must outlast the viewer's queue, and end before the server's ping gives it up at 40 s.
 SECONDS = 32
-# What the watcher's own two timers ask for in that time.
-TIMED_REQUESTS = sum(SECONDS // period + 1 for period in (PROBE_SECONDS, USAGE_SECONDS))
+# The watcher's own, in that time: the cluster's identity every 2 s, and usage every 15 s.
+TIMED_REQUESTS = sum(SECONDS // period + 1 for period in (2, 15))
 
 MAKE_TOKENS = """
 from placement.access import tokens
