@@ -13,6 +13,11 @@ window.probes = {
   usable: new Promise((resolve) => {
     const observer = new MutationObserver(async () => {
       if (!document.querySelector('#sheet[aria-busy="false"] :is(.card, .map-row)')) return;
+      const sheet = document.getElementById("sheet");
+      const lowest = sheet.firstElementChild.lastElementChild.getBoundingClientRect().bottom;
+      const { top, bottom } = sheet.getBoundingClientRect();
+      // Rows are up to 12 pixels apart.
+      if (lowest + 12 < Math.min(bottom, top + sheet.firstElementChild.offsetHeight)) return;
       observer.disconnect();
       resolve((await afterPaint()) - performance.timeOrigin);
     });

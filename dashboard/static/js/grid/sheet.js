@@ -187,6 +187,7 @@ export class Sheet {
   #schedule() {
     this.#frame ||= requestAnimationFrame(() => {
       this.#frame = 0;
+      if (!this.box.width) return; // Not measured yet: the observer comes later in this frame.
       // The first picture comes in one frame, and has only what is in the window.
       const first = this.#pieces.size === 0;
       const budget = first ? Infinity : BUDGET_MS[this.#scene.inGesture ? "inGesture" : "atRest"];
