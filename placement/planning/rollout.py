@@ -33,6 +33,7 @@ from placement.fit.rules import resources, spread
 from placement.fit.verdicts import DEFAULT_LINES, Lines
 
 Verdict = Literal["finishes", "unknown", "at-risk", "deadlock"]
+STICKS: tuple[Verdict, ...] = ("deadlock", "at-risk")
 #: From best to worst.
 VERDICTS: tuple[Verdict, ...] = ("finishes", "unknown", "at-risk", "deadlock")
 # Counted like a resource of which each node has one.

@@ -22,8 +22,6 @@ from placement.fit.verdicts import DEFAULT_LINES
 from placement.planning import rollout
 from placement.planning.proposal import Impossible
 
-_STICKS = ("deadlock", "at-risk")
-
 
 def surge(workload: Workload) -> int:
     """How many pods a rollout starts before it stops any."""
@@ -44,7 +42,7 @@ def stand_ins(view: View, workload: Workload, nodes: Collection[str]) -> list[Po
     if goes_anywhere(workload):
         return _new_pods(view, workload, surge(workload))
     places, rolling = rollout.past_partition(rollout.sites(view, workload), workload)
-    if rollout.forecast_on(places, rolling, DEFAULT_LINES).verdict not in _STICKS:
+    if rollout.forecast_on(places, rolling, DEFAULT_LINES).verdict not in rollout.STICKS:
         return []
     return list(_in_place(view, rolling, [each for each in places if each.olds], set(nodes)))
 
@@ -52,7 +50,7 @@ def stand_ins(view: View, workload: Workload, nodes: Collection[str]) -> list[Po
 def findings(view: View, workload: Workload, *, changed: bool) -> tuple[list[str], list[str]]:
     """The blockers and the warnings, on the cluster as the plan leaves it."""
     forecast = rollout.forecast(view, workload)
-    if forecast.verdict in _STICKS:
+    if forecast.verdict in rollout.STICKS:
         return [f"No moves within the limits let the rollout finish. {forecast.message}"], []
     warnings = [forecast.message] * (forecast.verdict == "unknown")
     if not changed and not surge(workload):

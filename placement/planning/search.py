@@ -25,6 +25,7 @@ _PART_NODES, _PART_GROUPS, _PART_SECONDS = 8, 30, 0.3
 # The search by parts ends once this many in a row have brought nothing.
 _IDLE_PARTS = 40
 _ROUNDS = 12
+_LEAST_SECONDS = 0.05  # With no more left than this, the time is up.
 _CHECKED_AT_ONCE = 60  # moves
 _HANG_ON_OTHER_MOVES = {resources.NAME, spread.NAME, FINAL_SKEW}
 
@@ -64,7 +65,7 @@ class Search:
     @property
     def out_of_time(self) -> bool:
         """After `improve`: it was the time limit that ended the search."""
-        return not self.proven and self._left() <= 0.05
+        return not self.proven and self._left() <= _LEAST_SECONDS
 
     def _greedy(self, goal: Goal) -> Outcome:
         began = time.monotonic()
@@ -120,7 +121,7 @@ class Search:
     def _solve_parts(self) -> None:
         problem, chance = self.problem, random.Random(0)
         shift, score, idle = self.best.shift, self.best.score, 0
-        while self._left() > 0.05 and idle < _IDLE_PARTS and score[:2] > problem.floor:
+        while self._left() > _LEAST_SECONDS and idle < _IDLE_PARTS and score[:2] > problem.floor:
             self._tell(score)
             nodes, groups = self._part(shift, chance)
             model = Model(problem, self.ties, nodes, groups, shift, self._banned)

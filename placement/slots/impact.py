@@ -87,7 +87,7 @@ def _rollouts(view: View, changes: list[Change], lines: Lines) -> Iterator[Note]
         then = rollout.forecast_on(places, workload, lines)
         now = rollout.forecast(view, workload)
         subject = f"The next rollout of {workload.namespace}/{workload.name}"
-        if then.verdict in ("deadlock", "at-risk"):
+        if then.verdict in rollout.STICKS:
             still = " still" if now.verdict == then.verdict else ""
             fate = f"would{still} deadlock" if then.verdict == "deadlock" else f"could{still} stick"
             advice = " Or: ".join(c.message for c in cures(places, workload, names, lines))

@@ -1,4 +1,5 @@
 import { el } from "../../ui/dom.js";
+import { whole } from "../../ui/format.js";
 import { icon } from "../../ui/icons.js";
 import { concerns } from "../attention.js";
 import { link, listing } from "./parts.js";
@@ -21,7 +22,7 @@ export function attentionPanel({ scene }) {
         el(
           "h3",
           {},
-          el("span", { class: `badge ${tone}` }, icon(tone), items.length.toLocaleString("en")),
+          el("span", { class: `badge ${tone}` }, icon(tone), whole(items.length)),
           title,
         ),
         listing(

@@ -2,7 +2,7 @@
 
 import { explain, get, siteUrl } from "../../ui/api.js";
 import { el } from "../../ui/dom.js";
-import { ago } from "../../ui/format.js";
+import { ago, whole } from "../../ui/format.js";
 
 /** @import { Child } from "../../ui/dom.js" */
 /** @import { Pod } from "../../feed/model.js" */
@@ -105,8 +105,7 @@ export const listing = (items, row, most = 120) =>
     "ul",
     { class: "listing" },
     items.slice(0, most).map((item) => el("li", {}, ...row(item))),
-    items.length > most &&
-      el("li", { class: "muted" }, `and ${(items.length - most).toLocaleString("en")} more`),
+    items.length > most && el("li", { class: "muted" }, `and ${whole(items.length - most)} more`),
   );
 
 /**

@@ -6,20 +6,6 @@ import { morph } from "../morph.js";
 
 /** @import { Context, Panel } from "./parts.js" */
 
-/** @typedef {Map<string, (context: Context, id: string) => Panel>} Panels */
-
-/** @returns {Promise<Panels>} */
-async function loadPanels() {
-  const loaded = await tools();
-  return new Map([
-    ["attention", loaded.attentionPanel],
-    ["node", loaded.nodePanel],
-    ["operations", loaded.operationsPanel],
-    ["pod", loaded.podPanel],
-    ["workload", loaded.workloadPanel],
-  ]);
-}
-
 /** Events and usage are not in the feed. The metrics API samples every 15 s at best. */
 const REFRESH_MS = 15_000;
 /** Running steps count their seconds. */
@@ -37,8 +23,6 @@ export function watchSide(context, connection) {
   const body = byId("side-body");
   /** @type {Panel | undefined} */
   let panel;
-  /** @type {Panels | undefined} */
-  let panels;
   let shown = "";
   /** @type {string | undefined} */
   let version;
@@ -49,8 +33,8 @@ export function watchSide(context, connection) {
 
   async function paint() {
     if (scene.view.show !== shown && scene.store.loaded) {
-      panels ??= await loadPanels();
-      if (scene.view.show !== shown) open();
+      const { PANELS } = await tools();
+      if (scene.view.show !== shown) open(PANELS);
     }
     if (!panel || document.hidden) return;
     if (panel.version?.() !== version || performance.now() >= refreshAt) {
@@ -62,11 +46,12 @@ export function watchSide(context, connection) {
     if (performance.now() >= stillUntil) morph(body, ...panel.render());
   }
 
-  function open() {
+  /** @param {typeof import("../tools.js").PANELS} panels */
+  function open(panels) {
     shown = scene.view.show;
     const [kind = "", ...rest] = shown.split("/");
     const id = rest.join("/");
-    panel = panels?.get(kind)?.(context, id);
+    panel = panels.get(kind)?.(context, id);
     refreshAt = stillUntil = 0;
     side.hidden = !panel;
     body.replaceChildren();
